@@ -1,0 +1,131 @@
+"""Train with default settings on held-out seeds, and score each result on fresh episodes.
+
+    python benchmarks/learning.py 'gymnasium/*'    # train what is missing, then print the table
+    python benchmarks/learning.py --table '*'      # only print
+
+A case is named SUITE/TARGET/ALGORITHM/SEED. Each result goes to results/learning.jsonl as it
+comes, so the command can be stopped and started again. Every run uses one thread, and its time
+is processor time, so several of these commands can share a machine.
+"""
+
+import argparse
+import json
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import lope
+
+RESULTS = Path(__file__).parent / "results" / "learning.jsonl"
+RUNS = Path("runs/benchmarks")
+SEEDS = (101, 102, 103)
+
+
+@dataclass
+class Case:
+    suite: str
+    target: str
+    algo: str
+    seed: int
+    parent: "Case | None" = None
+    episodes: int = 20
+    eval_settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite}/{self.target.replace(' ', '-')}/{self.algo}/{self.seed}"
+
+
+def cases() -> Iterator[Case]:
+    discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
+    for seed in SEEDS:
+        walk = Case("gaits", "walker walk", "softq", seed)
+        yield walk
+        for task in ("run", "jump"):
+            yield Case("gaits", f"walker {task}", "softq", seed, parent=walk)
+        yield Case("gaits", "walker walk", "dqn", seed)
+        yield Case("multigoal", "multigoal", "softq", seed, None, 400, {"task.start_spread": 0})
+        for algo in ("softq", "sac", "td3", "ppo"):
+            yield Case("gymnasium", "Walker2d-v5", algo, seed)
+        yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
+        for target in ("CartPole-v1", "Acrobot-v1"):
+            yield from (Case("classic", target, algo, seed) for algo in discrete)
+        yield Case("classic", "InvertedPendulum-v5", "a2c", seed)
+
+
+def measure(case: Case) -> dict[str, Any]:
+    started = time.process_time()
+    run = lope.train(
+        *case.target.split(),
+        algo=case.algo,
+        seed=case.seed,
+        threads=1,
+        init=RUNS / case.parent.name if case.parent else None,
+        out=clear(RUNS / case.name),
+    )
+    seconds = time.process_time() - started
+    result = lope.evaluate(run, episodes=case.episodes, settings=case.eval_settings)
+    return {"case": case.name, "steps": run.metrics[-1]["step"], "seconds": seconds} | result
+
+
+def clear(path: Path) -> Path:
+    """Remove what an interrupted attempt left."""
+    for file in path.glob("*"):
+        file.unlink()
+    return path
+
+
+def recorded() -> dict[str, dict[str, Any]]:
+    rows = map(json.loads, RESULTS.read_text().splitlines()) if RESULTS.exists() else []
+    return {row["case"]: row for row in rows}
+
+
+def print_table(rows: list[dict[str, Any]]) -> None:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row["case"].rpartition("/")[0]].append(row)
+    for name, seeds in groups.items():
+        seconds = statistics.median(row["seconds"] for row in seeds)
+        print(f"{name}: {seeds[0]['steps']:,} steps, {seconds:.0f} s")
+        for key in (
+            "return_mean",
+            "target_met",
+            "speed",
+            "flight_share",
+            "jump_height",
+            "cost_of_transport",
+            "falls",
+            "goal_shares",
+        ):
+            if key in seeds[0]:
+                print(f"  {key:18}", *(row[key] for row in seeds))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("patterns", nargs="+", help="shell-style patterns of case names")
+    parser.add_argument("--table", action="store_true", help="train nothing")
+    options = parser.parse_args()
+    chosen = [
+        case for case in cases() if any(fnmatch(case.name, each) for each in options.patterns)
+    ]
+    for case in chosen:
+        if not options.table and case.name not in recorded():
+            row = json.loads(
+                json.dumps(measure(case)), parse_float=lambda text: round(float(text), 3)
+            )
+            with RESULTS.open("a") as file:
+                print(json.dumps(row), file=file)
+    results = recorded()
+    print_table([results[case.name] for case in chosen if case.name in results])
+
+
+if __name__ == "__main__":
+    main()

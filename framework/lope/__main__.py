@@ -1,0 +1,3 @@
+from lope.cli import main
+
+main()

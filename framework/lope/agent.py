@@ -1,0 +1,67 @@
+"""A policy with the normaliser and critic that it acts through."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch import Tensor
+
+from lope.config import Recipe, Section, settings_of
+from lope.interfaces import Critic, Policy
+from lope.learning import Normaliser
+from lope.parts import Setup
+from lope.registry import Registry
+from lope.seeding import seeded_torch
+from lope.settings import Settings, validate
+from lope.sim.spaces import Layout, Spaces
+from lope.state import Stateful
+
+
+def build_part(registry: Registry, role: str, section: Section, setup: Setup) -> Any:
+    part = registry.get(role, section["name"])
+    settings = validate(part.settings_type(), settings_of(section), role)
+    with seeded_torch(setup.seed, f"build {role}"):
+        return part(settings, setup)
+
+
+class Agent(Stateful):
+    """Training, evaluation and playback each build one from the same recipe."""
+
+    unsaved = {"setup", "recipe"}
+
+    def __init__(self, registry: Registry, recipe: Recipe, layout: Layout, **training: Any) -> None:
+        """`training` holds the further fields of `Setup`."""
+        spaces = Spaces(layout, recipe.levels)
+        self.recipe = recipe
+        self.normaliser = Normaliser(spaces.numeric)
+        self.setup = Setup(spaces, self.normaliser, recipe.estimates == "state-value", **training)
+        self.critic: Critic | None = None
+        if recipe.critic:
+            self.critic = self.setup.critic = build_part(
+                registry, "critic", recipe.critic, self.setup
+            )
+        self.source = Agent(registry, recipe.source, layout) if recipe.source else None
+        self.policy: Policy
+        if self.source:
+            self.policy = GivenPolicy(self.source, self.setup)
+        else:
+            assert recipe.policy
+            self.policy = build_part(registry, "policy", recipe.policy, self.setup)
+        self.setup.policy = self.policy
+
+
+class GivenPolicy(Policy):
+    """Another run's policy, unchanging, with that run's normaliser and critic."""
+
+    name = "given"
+
+    def __init__(self, source: Agent, setup: Setup) -> None:
+        super().__init__(Settings(), setup)
+        self.source = source
+        self.noise_size = source.policy.noise_size
+
+    def forward(self, observation: Tensor, noise: Tensor) -> Tensor:
+        return self.source.policy.forward(observation, noise)
+
+    def mode(self, observation: Tensor) -> Tensor:
+        return self.source.policy.mode(observation)

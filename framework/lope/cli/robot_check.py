@@ -1,0 +1,48 @@
+"""`lope check ROBOT`: what was inferred, whether it stands, and a picture."""
+
+import copy
+import logging
+import shlex
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from lope.descriptions import robot_settings, title_of
+from lope.errors import LopeError, unknown
+from lope.registry import Registry
+from lope.runs.folder import free_path
+from lope.runs.storage import replacing
+from lope.settings import merge
+from lope.sim import Body, RobotSettings
+from lope.sim.inspection import describe, hold_pose
+from lope.sim.rendering import Camera
+
+log = logging.getLogger("lope")
+
+
+def check_robot(
+    registry: Registry, name: str, settings: Mapping[str, Any], picture: Path | None
+) -> None:
+    changes = merge({"robot.name": name}, settings)
+    for key in changes.keys() - {"robot"}:
+        raise unknown("setting", key, [f"robot.{field}" for field in RobotSettings.model_fields])
+    body = Body(robot_settings(registry, changes["robot"]))
+    lines = list(describe(body))
+    if body.feet:
+        problem = hold_pose(body)
+        lines.append(("stands", f"no: {problem}" if problem else "yes, by holding its pose"))
+    picture = picture or free_path(f"{title_of(name)} check") / "robot.png"
+    try:
+        with closing(Camera(body)) as camera, replacing(picture) as aside:
+            picture.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(camera.shoot(copy.copy(body.standing))).save(aside, "png")
+        lines.append(("picture", str(picture)))
+    except LopeError as error:
+        log.warning("there is no picture: %s", error)
+    width = max(len(label) for label, _ in lines)
+    for label, text in lines:
+        print(f"{label:{width}}  {text}")
+    print(f"Next: lope train {shlex.quote(name)} {'walk' if body.feet else 'forward'}")

@@ -1,0 +1,96 @@
+"""What the commands say when they end: what was learned, where it is, and what to type next."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lope.runs.folder import Run
+from lope.runs.trained import SavedPolicy
+
+FIGURES = {
+    "length_mean": ("episode length", "{:.1f} steps"),
+    "falls": ("falls", "{}"),
+    "speed": ("forward speed", "{:.2f} m/s"),
+    "ground_speed": ("speed in any direction", "{:.2f} m/s"),
+    "tracking_error": ("off the commanded velocity", "{:.2f} m/s"),
+    "turn_error": ("off the commanded turn", "{:.2f} rad/s"),
+    "goal_share": ("ended at the goal", "{:.0%} of episodes"),
+    "cost_of_transport": ("cost of transport", "{:.2f}"),
+    "flight_share": ("off the ground", "{:.1%} of the time"),
+    "upright_share": ("upright", "{:.1%} of the time"),
+    "other_contact_share": ("not only feet down", "{:.1%} of the time"),
+    "longest_step_gap": ("longest wait for a step", "{:.2f} s"),
+    "lead_alternation": ("feet take the lead in turn", "{:.0%} of steps"),
+    "landing_alternation": ("feet land in turn", "{:.0%} of steps"),
+    "jumps": ("jumps", "{:.1f} an episode"),
+    "jump_height": ("rise after take-off", "{:.2f} m"),
+    "longest_jump_gap": ("longest wait for a jump", "{:.2f} s"),
+    "goal_shares": ("share at each goal", "{}"),
+}
+
+
+def print_result(result: Mapping[str, Any]) -> None:
+    lines = {"return": _return(result)}
+    lines |= {
+        label: form.format(result[key]) for key, (label, form) in FIGURES.items() if key in result
+    }
+    if "gait" in result:
+        lines[f"{result['gait']} target"] = _verdict(result)
+    width = max(map(len, lines))
+    for label, text in lines.items():
+        print(f"{label:{width}}  {text}")
+
+
+def print_run(run: Run, plugins: Sequence[str]) -> None:
+    rows = run.metrics
+    last = rows[-1]
+    if planned := [row for row in rows if "converged" in row]:
+        outcome = "Converged" if planned[-1]["converged"] else "Had not converged"
+        print(f"\n{outcome} after {planned[-1]['sweeps']:.0f} sweeps, in {last['seconds']:.1f} s.")
+    else:
+        print(f"\nTrained for {last['step']:,} steps in {last['seconds']:.0f} s.")
+    if values := [row["value"] for row in rows if "value" in row]:
+        print(f"The critic's mean value over the last states visited: {values[-1]:.4g}")
+    print(f"The policy kept: {_headline(run)}\nIt is in {run.path}. Next:")
+    _suggest(plugins, "eval", run.path)
+    _suggest(plugins, "play", run.path, "--video", run.path / "play.gif")
+    if not planned:
+        total = run.config.steps * (2 if last["step"] >= run.config.steps else 1)
+        _suggest(plugins, "resume", run.path, "--steps", total)
+
+
+def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
+    seconds = sum(run.metrics[-1]["seconds"] for run in runs.values())
+    print(f"\nTrained {', '.join(runs)} in {seconds:.0f} s.")
+    for name, run in runs.items():
+        print(f"  {name:{max(map(len, runs))}}  {_headline(run)}")
+    folder = next(iter(runs.values())).path.parent
+    pictures = sorted(path.name for path in folder.iterdir() if path.suffix in (".gif", ".png"))
+    print(f"The runs are in {folder}, with {', '.join(pictures)}. Next:")
+    for run in runs.values():
+        _suggest(plugins, "eval", run.path)
+
+
+def _headline(run: Run) -> str:
+    result = SavedPolicy(run).result
+    text = f"return {_return(result)}"
+    if result.get("gait") == "jump":
+        return f"{text}, jumps of {result['jump_height']:.2f} m, target {_verdict(result)}"
+    if "gait" in result:
+        return f"{text}, {result['speed']:.2f} m/s, target {_verdict(result)}"
+    return text
+
+
+def _return(result: Mapping[str, Any]) -> str:
+    digits = 1 if abs(result["return_mean"]) >= 10 else 3
+    mean, spread = (f"{result[key]:.{digits}f}" for key in ("return_mean", "return_std"))
+    return f"{mean} +- {spread} over {result['episodes']} episodes"
+
+
+def _verdict(result: Mapping[str, Any]) -> str:
+    return "met" if result["target_met"] else f"missed ({'; '.join(result['missed'])})"
+
+
+def _suggest(plugins: Sequence[str], *words: object) -> None:
+    options = [word for plugin in plugins for word in ("--plugin", plugin)]
+    print(" ", shlex.join(["lope", *map(str, words), *options]))

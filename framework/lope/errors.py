@@ -1,0 +1,36 @@
+"""Errors that the user can act on. The command line shows them as one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class LopeError(Exception):
+    """Bad input or a failed run, with a message that names the cause."""
+
+
+class Interrupted(BaseException):
+    """A signal stopped the training, and its state was saved. Like KeyboardInterrupt, it is
+    not caught by `except Exception`."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    by_folded = {option.casefold(): option for option in known}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    return by_folded[matches[0]] if matches else None
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> LopeError:
+    match = nearest(name, known)
+    hint = f"the nearest is {match!r}" if match else "there are none"
+    return LopeError(f"unknown {kind} {name!r}; {hint}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise LopeError(
+            f'this needs the {extra} extra: in Lope\'s folder, pip install ".[{extra}]"'
+        ) from None

@@ -1,0 +1,171 @@
+"""Starting and resuming runs: the checks, the folder, the threads and the signals."""
+
+import os
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lope.config import RunConfig
+from lope.errors import Interrupted, LopeError
+from lope.paths import anchor_paths
+from lope.registry import Plugins, Registry
+from lope.resolution import resolve
+from lope.runs.folder import Run, RunPath, free_path
+from lope.runs.trained import SavedPolicy
+from lope.seeding import seeded_torch
+from lope.settings import merge, validate
+from lope.sim.locomotion import Locomotion
+from lope.training import Training
+from lope.world import Name, name_world
+from lope.yaml_files import read_yaml
+
+CHANGEABLE_ON_RESUME = {"steps", "eval", "log_every", "checkpoint_seconds"}
+
+
+def train(
+    robot: Name | None = None,
+    task: Name | None = None,
+    *,
+    algo: str | None = None,
+    init: RunPath | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    out: RunPath | None = None,
+    config: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> Run:
+    """Train on a robot and a task, a task alone, or a Gymnasium id, into a new folder.
+
+    `init` is a run to start from. `config` is a YAML file of settings; the arguments override
+    it, and `settings`, nested or with dotted keys, override both.
+    """
+    registry = Registry(plugins)
+    named = name_world(registry, robot, task) if robot else {}
+    options = {"algo": algo, "steps": steps, "seed": seed, "threads": threads, "device": device}
+    options["init"] = None if init is None else os.fspath(init)
+    given = merge(
+        {key: value for key, value in options.items() if value is not None}, settings or {}
+    )
+    layers = [_read_config(Path(config), given) if config else {}, named, given]
+    start = merge(*layers).get("init")
+    parent = Run(str(start)) if start else None
+    resolved = resolve(registry, layers, parent.config if parent else None)
+    return start_run(registry, resolved, out, seconds)
+
+
+def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    values = anchor_paths(read_yaml(path), path.parent)
+    if "steps" in overrides and values.get("horizon") == values.get("steps"):
+        values.pop("horizon", None)  # A new budget stretches the schedules with it.
+    return values
+
+
+def start_run(
+    registry: Registry, config: RunConfig, out: RunPath | None, seconds: float | None = None
+) -> Run:
+    _check_seconds(seconds)
+    path = Path(out) if out else free_path(f"{config.title} {config.algo}")
+    Run.check_free(path)
+    parent = SavedPolicy(Run(config.init)) if config.init else None
+    with process_set_up(config):
+        training = Training(registry, config, parent)
+        with closing(training):
+            spec = training.envs.body.source if isinstance(training.envs, Locomotion) else None
+            run = Run.create(path, config, registry, spec)
+            with run.lock():
+                _train(training, run, seconds)
+    return run
+
+
+def resume(
+    run: RunPath,
+    *,
+    steps: int | None = None,
+    seconds: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> Run:
+    """Go on from a run's latest checkpoint, to its budget or to `steps` in total."""
+    _check_seconds(seconds)
+    run = Run(run)
+    registry = run.registry(plugins, with_environment=True, with_training=True)
+    changes = merge({} if steps is None else {"steps": steps}, settings or {})
+    config = validate(RunConfig, merge(run.config.model_dump(), changes))
+    for key in changes.keys() - CHANGEABLE_ON_RESUME:
+        raise LopeError(f"resuming cannot change {key}; start a new run --from this one instead")
+    with run.lock(), process_set_up(config):
+        training = Training(registry, config)
+        with closing(training):
+            training.load_state_dict(run.load_checkpoint())
+            if config.steps < min(training.clock.step, run.config.steps):
+                raise LopeError(
+                    f"{run.path} has made {training.clock.step} steps; --steps is the total"
+                )
+            run.save_config(config)
+            _train(training, run, seconds)
+    return run
+
+
+def _check_seconds(seconds: float | None) -> None:
+    if seconds is not None and not seconds > 0:
+        raise LopeError(f"seconds must be above 0, not {seconds}")
+
+
+def _train(training: Training, run: Run, seconds: float | None) -> None:
+    deadline = time.perf_counter() + (seconds or float("inf"))
+    training.registry.hook.lope_on_start(run=run)
+    try:
+        with _catching_signals() as signalled:
+            training.run(run, lambda: signalled.is_set() or time.perf_counter() >= deadline)
+    finally:
+        training.registry.hook.lope_on_finish(run=run)
+    if signalled.is_set():
+        command = f"lope resume {shlex.quote(str(run.path))}"
+        raise Interrupted(f"stopped and saved at step {training.clock.step}; go on with: {command}")
+
+
+@contextmanager
+def process_set_up(config: RunConfig) -> Iterator[None]:
+    """Give torch its share of the threads and a seed, and hand both back afterwards."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(4, config.threads // 2)))
+    try:
+        with seeded_torch(config.seed, "torch"):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _catching_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM lets the round finish; a second acts as usual."""
+    signalled = threading.Event()
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    before = {number: signal.getsignal(number) for number in numbers}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def catch(*_: object) -> None:
+        signalled.set()
+        restore()
+
+    for number in numbers:
+        signal.signal(number, catch)
+    try:
+        yield signalled
+    finally:
+        restore()

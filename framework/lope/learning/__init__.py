@@ -1,0 +1,37 @@
+"""What plugins build on: networks, distributions, optimisers, returns and schedules."""
+
+from lope.learning.distributions import (
+    Categorical,
+    Distribution,
+    Gaussian,
+    SquashedGaussian,
+    log_tanh_slope,
+    uniform_actions,
+)
+from lope.learning.networks import Network, NetworkSettings, Target
+from lope.learning.normaliser import Normaliser
+from lope.learning.optimiser import Optimiser
+from lope.learning.returns import advantages, discounted_returns, standardise
+from lope.learning.schedules import Clock, Schedule
+from lope.learning.temperature import Temperature, TemperatureSettings
+
+__all__ = [
+    "Categorical",
+    "Clock",
+    "Distribution",
+    "Gaussian",
+    "Network",
+    "NetworkSettings",
+    "Normaliser",
+    "Optimiser",
+    "Schedule",
+    "SquashedGaussian",
+    "Target",
+    "Temperature",
+    "TemperatureSettings",
+    "advantages",
+    "discounted_returns",
+    "log_tanh_slope",
+    "standardise",
+    "uniform_actions",
+]

@@ -1,0 +1,118 @@
+"""Multilayer perceptrons over observations, and the targets that trail them."""
+
+from __future__ import annotations
+
+import copy
+from itertools import pairwise
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from lope.settings import Settings
+from lope.state import Stateful
+
+if TYPE_CHECKING:
+    from lope.parts import Setup
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+# With fewer rows, casting the weights costs more than a bfloat16 product saves.
+ROWS_FOR_REDUCED_PRECISION = 64
+
+
+class NetworkSettings(Settings):
+    hidden: tuple[PositiveInt, ...] = (128, 128)
+    """The widths of the hidden layers."""
+    activation: Literal["relu", "tanh"] = "relu"
+    """The hidden layers' nonlinearity."""
+    layer_norm: bool = False
+    """Normalise the first hidden layer."""
+
+
+class Layer(nn.Module):
+    """An affine map for each member of an ensemble, computed in the input's precision."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        bound = gain * inputs**-0.5
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weight: Tensor = self.weight
+        bias: Tensor = self.bias
+        if inputs.dtype != weight.dtype:
+            weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
+        if weight.shape[-1] == 1:  # Matrix kernels are several times slower for a single column.
+            return (inputs * weight.mT).sum(-1, keepdim=True) + bias
+        return torch.baddbmm(bias, inputs, weight)
+
+
+class Network(nn.Module):
+    """Raw observations, and optionally `extra_inputs` more, to (members, ..., outputs).
+
+    It normalises the observations itself. The output layer is always float32, because a
+    value of several hundred has no fractional digits in bfloat16.
+    """
+
+    def __init__(
+        self,
+        settings: NetworkSettings,
+        setup: Setup,
+        outputs: int,
+        *,
+        extra_inputs: int = 0,
+        members: int = 1,
+        output_gain: float = 1.0,
+        privileged: bool = False,
+    ) -> None:
+        """A `privileged` network also sees the columns that are for critics only."""
+        super().__init__()
+        self.visible = setup.spaces.observation_size if privileged else setup.spaces.policy_size
+        self.normaliser, self.dtype, self.members = setup.normaliser, setup.dtype, members
+        self.activate = torch.relu_ if settings.activation == "relu" else torch.tanh_
+        self.layer_norm = settings.layer_norm
+        widths = [self.visible + extra_inputs, *settings.hidden]
+        self.hidden = nn.ModuleList(Layer(members, *shape) for shape in pairwise(widths))
+        self.output = Layer(members, widths[-1], outputs, output_gain)
+
+    def forward(self, observation: Tensor, extra: Tensor | None = None) -> Tensor:
+        inputs = self.normaliser(observation)
+        if self.visible < inputs.shape[-1]:
+            inputs = inputs[..., : self.visible]
+        if extra is not None:
+            inputs = torch.cat([inputs.expand(*extra.shape[:-1], -1), extra], -1)
+        features = inputs.reshape(1, -1, inputs.shape[-1])
+        if features.shape[1] >= ROWS_FOR_REDUCED_PRECISION:
+            features = features.to(self.dtype)
+        if self.members > 1:
+            features = features.expand(self.members, -1, -1).contiguous()
+        for depth, layer in enumerate(self.hidden):
+            features = layer.forward(features)
+            if self.layer_norm and depth == 0:
+                features = torch.layer_norm(features, features.shape[-1:])
+            features = self.activate(features)
+        outputs = self.output.forward(features.float())
+        return outputs.reshape(self.members, *inputs.shape[:-1], outputs.shape[-1])
+
+
+class Target(Stateful, Generic[ModuleT]):
+    """A frozen copy of a policy or critic that follows it at a distance."""
+
+    unsaved = {"pairs", "rate", "period"}
+
+    def __init__(self, source: ModuleT, rate: float = 1.0, period: int = 1) -> None:
+        """Every `period` calls, `follow` moves the copy a share `rate` of the way."""
+        self.network = copy.deepcopy(source).requires_grad_(False)
+        self.pairs = list(zip(self.network.parameters(), source.parameters(), strict=True))
+        self.rate, self.period = rate, period
+        self.calls = 0
+
+    def follow(self) -> None:
+        self.calls += 1
+        if self.calls % self.period == 0:
+            with torch.no_grad():
+                for trailing, leading in self.pairs:
+                    trailing.lerp_(leading, self.rate)

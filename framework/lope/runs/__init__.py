@@ -1,0 +1,1 @@
+"""The run folder, and what is done with one: loading, evaluating and playing."""

@@ -1,0 +1,116 @@
+"""Scoring a policy on fresh episodes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from lope.agent import Agent
+from lope.config import RunConfig, World
+from lope.errors import unknown
+from lope.registry import Plugins, Registry
+from lope.resolution import stack
+from lope.runs.folder import Run, RunPath
+from lope.runs.trained import SavedPolicy, TrainedPolicy
+from lope.seeding import seeded_torch, stream_seed
+from lope.settings import merge, validate
+from lope.sim import Environments, Outcome, Trace
+from lope.skills.warm_start import check_layouts
+from lope.world import Name, make_environments, resolve_world
+
+MOST_ENVIRONMENTS = 128
+
+
+def step_episodes(
+    envs: Environments, policy: TrainedPolicy, deterministic: bool
+) -> Iterator[Outcome]:
+    """Exactly one episode in each environment, so that short ones count no more than long."""
+    check_layouts(policy.spaces.layout, envs.layout)
+    envs.reset()
+    running = np.ones(envs.count, bool)
+    while running.any():
+        outcome = envs.step(policy.act_on_rows(envs.observation, deterministic), running)
+        running = running & ~outcome.ended
+        yield outcome
+
+
+def trace_episodes(envs: Environments, policy: TrainedPolicy, deterministic: bool) -> list[Trace]:
+    steps = [
+        envs.readings()
+        | {"reward": each.reward, "stepped": each.stepped, "failed": each.terminated | ~each.valid}
+        for each in step_episodes(envs, policy, deterministic)
+    ]
+    table = {name: np.stack([step[name] for step in steps], 1) for name in steps[0]}
+    return [
+        {name: rows[index][stepped] for name, rows in table.items()}
+        for index, stepped in enumerate(table["stepped"])
+    ]
+
+
+class Trial:
+    """A policy, and the world in which it is tried."""
+
+    def __init__(self, registry: Registry, config: RunConfig, agent: Agent) -> None:
+        self.registry, self.config, self.agent = registry, config, agent
+        self.envs: Environments | None = None
+
+    @classmethod
+    def of(cls, path: RunPath, settings: Mapping[str, Any], plugins: Plugins) -> "Trial":
+        """A run's best policy in the run's own world, but for `settings`."""
+        run, changes = Run(path), merge(settings)
+        for key in changes.keys() - {*World.model_fields, "eval"}:
+            raise unknown("setting", key, [*World.model_fields, "eval"])
+        registry = run.registry(plugins, with_environment=True)
+        values = stack(registry, [run.config.model_dump(mode="json"), changes])
+        if changes.keys() - {"eval"}:
+            values |= dict(resolve_world(registry, values))
+        return cls(registry, validate(RunConfig, values), SavedPolicy(run).build(registry))
+
+    def score(self, seed: int) -> dict[str, Any]:
+        config, wanted, traces = self.config, self.config.eval.episodes, list[Trace]()
+        count = min(wanted, MOST_ENVIRONMENTS)
+        self.envs = self.envs or make_environments(
+            self.registry, config.world, count, seed, threads=config.threads
+        )
+        self.envs.rng = np.random.default_rng(seed)
+        policy = TrainedPolicy(self.agent, seed)
+        with seeded_torch(seed, "evaluation"):
+            while len(traces) < wanted:
+                traces += trace_episodes(self.envs, policy, config.eval.deterministic)
+        del traces[wanted:]
+        returns = [trace["reward"].sum() for trace in traces]
+        return {
+            "return_mean": float(np.mean(returns)),
+            "return_std": float(np.std(returns)),
+            "episodes": wanted,
+            "length_mean": float(np.mean([len(trace["reward"]) for trace in traces])),
+            **self.envs.judge(traces),
+        }
+
+    def close(self) -> None:
+        if self.envs:
+            self.envs.close()
+
+
+def evaluate(
+    run: RunPath,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    robot: Name | None = None,
+    task: Name | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> dict[str, Any]:
+    """Score a run's best policy on episodes that its training never saw.
+
+    The result has `return_mean`, `return_std`, `episodes` and, for a robot, its gait figures.
+    """
+    named = {
+        f"{role}.name": os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name
+    }
+    changes = merge(named, {} if episodes is None else {"eval.episodes": episodes}, settings or {})
+    with closing(Trial.of(run, changes, plugins)) as trial:
+        return trial.score(stream_seed(seed, "lope eval"))

@@ -1,0 +1,195 @@
+"""A run: a folder that stands alone and can be moved."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import filelock
+import mujoco
+import yaml
+
+from lope.config import Recipe, RunConfig
+from lope.errors import LopeError
+from lope.paths import anchor_paths
+from lope.registry import Plugins, Registry
+from lope.runs.storage import check_format, load_state, replacing, save_state, write_errors
+from lope.settings import validate
+from lope.sim.importing.sources import compile_spec
+from lope.state import State
+from lope.yaml_files import read_yaml
+
+RunPath = str | os.PathLike[str]
+
+RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
+
+
+def free_path(title: str) -> Path:
+    """A folder under `runs/` that does not exist yet."""
+    name = re.sub(r"[^\w.]+", "-", title)
+    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+class Run(os.PathLike[str]):
+    """A handle on a run's folder. It serves wherever a path does."""
+
+    def __init__(self, path: RunPath) -> None:
+        self.path = Path(path)
+        file = self.path / "config.yaml"
+        if not file.is_file():
+            inner = sorted(str(each.parent) for each in self.path.glob("*/config.yaml"))
+            hint = f"it holds the runs {', '.join(inner[:5])}" if inner else "it has no config.yaml"
+            raise LopeError(f"{self.path} is not a run: {hint}")
+        stored = read_yaml(file)
+        check_format(stored.get("format"), file)
+        self.config = validate(RunConfig, anchor_paths(stored, self.path))
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @staticmethod
+    def check_free(path: Path) -> None:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
+
+    @classmethod
+    def create(
+        cls, path: Path, config: RunConfig, registry: Registry, robot: mujoco.MjSpec | None
+    ) -> Run:
+        sources = {
+            f"{role} {name}": registry.offers[role][name].source
+            for role, name in _names_used(config, with_environment=True, with_training=True)
+        }
+        versions = {name: version(name) for name in RECORDED_PACKAGES}
+        record = {"python": platform.python_version(), **versions, "plugins": sources}
+        with write_errors(path):
+            path.mkdir(parents=True, exist_ok=True)
+            # Exclusive creation settles a race between two runs for one folder.
+            with (path / "versions.json").open("x") as file:
+                json.dump(record, file, indent=2)
+        if robot:
+            robot.compiler.savecompiled = False  # Compiled values would be rounded.
+            with replacing(path / "robot.mjz") as aside:
+                robot.encode(str(aside), compile_spec(robot, "the robot"))
+        _save_config(config, path)
+        return cls(path)
+
+    def save_config(self, config: RunConfig) -> None:
+        _save_config(config, self.path)
+        self.config = config
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        lock = filelock.FileLock(self.path / ".lock", blocking=False)
+        with write_errors(self.path):
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise LopeError(f"another process is training {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def registry(
+        self, plugins: Plugins, *, with_environment: bool = False, with_training: bool = False
+    ) -> Registry:
+        """The caller's plugins, checked to cover this run. The run itself imports nothing."""
+        registry = Registry(plugins)
+        for role, name in _names_used(self.config, with_environment, with_training):
+            if name not in registry.offers[role]:
+                sources = json.loads((self.path / "versions.json").read_text())["plugins"]
+                source = shlex.quote(sources.get(f"{role} {name}", "FILE"))
+                raise LopeError(
+                    f"{self.path} uses the {role} {name!r} from {source}, which is not loaded; "
+                    f"install that, or add --plugin {source}"
+                )
+        module, named, _ = (self.config.env or "").partition(":")
+        if with_environment and named and module not in (*sys.modules, "lope.gym"):
+            raise LopeError(
+                f"{self.path} uses an environment from the module {module!r}; "
+                f"if you trust it, add --plugin {shlex.quote(module)}"
+            )
+        return registry
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """The rows of `metrics.jsonl`."""
+        path = self.path / "metrics.jsonl"
+        # What follows the last line break is empty, or a row that is still being written.
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def append_metrics(self, row: Mapping[str, Any]) -> int:
+        """Add a row; return the file's new length."""
+        path = self.path / "metrics.jsonl"
+        with write_errors(path), path.open("ab") as file:
+            file.write(json.dumps(row).encode() + b"\n")
+            return file.tell()
+
+    def roll_back(self, metrics_bytes: int, policy: State | None) -> None:
+        """Take back what was written after the checkpoint that these come from."""
+        path = self.path / "metrics.jsonl"
+        with write_errors(path), path.open("ab") as file:
+            file.truncate(min(metrics_bytes, file.tell()))
+        if policy:
+            self.save_policy(policy)
+
+    def save_policy(self, state: State) -> None:
+        save_state(state, self.path / "policy.safetensors")
+
+    def load_policy(self) -> State:
+        path = self.path / "policy.safetensors"
+        if not path.exists():
+            raise LopeError(f"{self.path} has no policy yet: it is saved at the first evaluation")
+        return load_state(path)
+
+    def save_checkpoint(self, state: State) -> None:
+        save_state(state, self.path / "checkpoint.safetensors")
+
+    def load_checkpoint(self) -> State:
+        return load_state(self.path / "checkpoint.safetensors")
+
+
+def _save_config(config: RunConfig, folder: Path) -> None:
+    values = config.model_dump(mode="json")
+    if config.robot:
+        values["robot"]["model"] = "robot.mjz"
+    if config.init:
+        values["init"] = os.path.relpath(config.init, folder)
+    ordered = dict(sorted(values.items(), key=lambda item: isinstance(item[1], dict)))
+    with replacing(folder / "config.yaml") as aside:
+        aside.write_text(yaml.safe_dump(ordered, sort_keys=False))
+
+
+def _names_used(
+    config: RunConfig, with_environment: bool, with_training: bool
+) -> Iterator[tuple[str, str]]:
+    if with_training:
+        yield "algorithm", config.algo
+        yield from _named(config, "sampler", "buffer")
+    for recipe in filter(None, (config, config.source)):
+        yield from _named(recipe, "policy", "critic")
+    if with_environment and config.task:
+        terms = config.task["terms"] if config.robot else {}
+        yield from (("term", name) for name, settings in terms.items() if settings is not None)
+        if not config.robot:  # A robot's task is whole in the config; others bring code.
+            yield "task", config.task["name"]
+
+
+def _named(recipe: Recipe, *roles: str) -> Iterator[tuple[str, str]]:
+    return ((role, section["name"]) for role in roles if (section := getattr(recipe, role)))

@@ -1,0 +1,115 @@
+"""Watching a run's best policy: as a GIF or an MP4, or in MuJoCo's viewer."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from lope.errors import LopeError, import_extra
+from lope.registry import Plugins
+from lope.runs.evaluation import Trial, step_episodes
+from lope.runs.folder import RunPath
+from lope.runs.storage import replacing
+from lope.runs.trained import TrainedPolicy
+from lope.seeding import stream_seed
+from lope.sim.locomotion import Locomotion
+from lope.sim.rendering import aim
+from lope.world import make_environments
+
+FRAMES_PER_SECOND = 22
+
+
+def record(
+    run: RunPath,
+    file: Path,
+    *,
+    seconds: float = 30.0,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> None:
+    """Film one episode in real time, for at most `seconds`."""
+    write = {".gif": _write_gif, ".mp4": _write_mp4}.get(file.suffix.lower())
+    if write is None:
+        raise LopeError(f"cannot write {file}: a video's name must end in .gif or .mp4")
+    trial, seed = Trial.of(run, settings or {}, plugins), stream_seed(seed, "lope play")
+    envs = make_environments(trial.registry, trial.config.world, 1, seed, render=True)
+    stride = max(1, round(1 / (FRAMES_PER_SECOND * envs.step_seconds)))
+    with closing(envs):
+        steps = step_episodes(
+            envs, TrainedPolicy(trial.agent, seed), trial.config.eval.deterministic
+        )
+        frames = [
+            envs.render()
+            for _ in islice(steps, 0, max(1, round(seconds / envs.step_seconds)), stride)
+        ]
+    with replacing(file) as aside:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write(aside, frames, stride * envs.step_seconds)
+
+
+def _write_gif(file: Path, frames: Sequence[np.ndarray], frame_seconds: float) -> None:
+    # One palette for all frames is faster than one each, and does not flicker.
+    palette = Image.fromarray(frames[len(frames) // 2]).quantize(128)
+    first, *rest = (
+        Image.fromarray(each).quantize(palette=palette, dither=Image.Dither.NONE) for each in frames
+    )
+    first.save(
+        file, save_all=True, append_images=rest, duration=round(1000 * frame_seconds), loop=0
+    )
+
+
+def _write_mp4(file: Path, frames: Sequence[np.ndarray], frame_seconds: float) -> None:
+    ffmpeg = import_extra("imageio_ffmpeg", "mp4")
+    size = frames[0].shape[1::-1]
+    with closing(
+        ffmpeg.write_frames(str(file), size, fps=1 / frame_seconds, macro_block_size=2)
+    ) as writer:
+        writer.send(None)
+        for frame in frames:
+            writer.send(np.ascontiguousarray(frame))
+
+
+def view(
+    run: RunPath, *, seed: int = 0, settings: Mapping[str, Any] | None = None, plugins: Plugins = ()
+) -> None:
+    """Play episodes in a window on the desktop until it is closed. It opens no network port."""
+    trial = Trial.of(run, settings or {}, plugins)
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        raise LopeError("there is no display for the viewer; add --video play.gif")
+    envs = make_environments(trial.registry, trial.config.world, 1, stream_seed(seed, "lope play"))
+    if not isinstance(envs, Locomotion):
+        raise LopeError("the viewer shows Lope's own robots; add --video play.gif")
+    from mujoco import viewer  # It loads the windowing library.
+
+    model, policy = envs.body.model, TrainedPolicy(trial.agent, seed)
+    data = mujoco.MjData(model)
+    with (
+        closing(envs),
+        viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as window,
+    ):
+        aim(window.cam, envs.body, overhead=bool(envs.task.walls))
+        window.cam.type, window.cam.trackbodyid = (
+            mujoco.mjtCamera.mjCAMERA_TRACKING,
+            envs.body.skeleton.root,
+        )
+        due = time.perf_counter()
+        while window.is_running():
+            for _ in step_episodes(envs, policy, trial.config.eval.deterministic):
+                if not window.is_running():
+                    return
+                with window.lock():
+                    mujoco.mj_forward(model, envs.batch.get_data(0, data))
+                window.sync()
+                due = max(due + envs.step_seconds, time.perf_counter())
+                time.sleep(max(0, due - time.perf_counter()))

@@ -1,0 +1,96 @@
+"""A trained policy: as it is stored, and as it is used."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+
+from lope.agent import Agent
+from lope.errors import LopeError
+from lope.interfaces import Learner
+from lope.registry import Plugins, Registry
+from lope.runs.folder import Run, RunPath
+from lope.sim.spaces import Layout
+from lope.state import State
+
+
+class SavedPolicy:
+    """The contents of a run's `policy.safetensors`."""
+
+    def __init__(self, run: Run) -> None:
+        state = run.load_policy()
+        self.run = run
+        self.layout = Layout.model_validate(state["layout"])
+        self.agent: State = state["agent"]
+        self.carried: State = state["carried"]
+        self.step: int = state["step"]
+        self.result: dict[str, Any] = state["result"]
+
+    @staticmethod
+    def state_of(agent: Agent, learner: Learner, result: dict[str, Any]) -> State:
+        learned = learner.state_dict()
+        return copy.deepcopy(
+            {
+                "layout": agent.setup.spaces.layout.model_dump(),
+                "agent": agent.state_dict(),
+                "carried": {name: learned[name] for name in learner.carries},
+                "step": learner.clock.step,
+                "result": result,
+            }
+        )
+
+    def build(self, registry: Registry) -> Agent:
+        agent = Agent(registry, self.run.config.recipe, self.layout)
+        try:
+            agent.load_state_dict(self.agent)
+        except RuntimeError as error:
+            raise LopeError(
+                f"the policy of {self.run.path} does not fit its config.yaml"
+            ) from error
+        return agent
+
+
+class TrainedPolicy:
+    """Raw observations in, the environment's actions out. It needs no environment."""
+
+    def __init__(self, agent: Agent, seed: int | None = None) -> None:
+        self.agent, self.spaces = agent, agent.setup.spaces
+        self.generator = torch.Generator()
+        if seed is None:
+            self.generator.seed()
+        else:
+            self.generator.manual_seed(seed)
+
+    def act(self, observation: Any, deterministic: bool = True) -> Any:
+        """The action for one observation, or the actions for a batch."""
+        actions = self.act_on_rows(self.spaces.flatten(observation), deterministic)
+        return actions[0] if self.spaces.is_single(observation) else actions
+
+    @torch.inference_mode()
+    def act_on_rows(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
+        policy, observation = self.agent.policy, torch.from_numpy(rows)
+        if deterministic:
+            return self.spaces.to_env(policy.mode(observation).numpy())
+        noise = torch.randn(len(rows), policy.noise_size, generator=self.generator)
+        return self.spaces.to_env(policy.forward(observation, noise).numpy())
+
+    @torch.inference_mode()
+    def value(self, observation: Any) -> Any:
+        """The critic's V(s), or its Q for the deterministic action; for one or a batch."""
+        critic, rows = self.agent.critic, torch.from_numpy(self.spaces.flatten(observation))
+        if critic is None:
+            raise LopeError("this run's algorithm has no critic")
+        if self.agent.setup.state_value:
+            values = critic.value(rows)
+        else:
+            values = critic.q(rows, self.agent.policy.mode(rows)).mean(0)
+        return values.item() if self.spaces.is_single(observation) else values.numpy()
+
+
+def load(run: RunPath, *, seed: int | None = None, plugins: Plugins = ()) -> TrainedPolicy:
+    """A run's best policy. `seed` fixes the noise of its sampled actions."""
+    run = Run(run)
+    return TrainedPolicy(SavedPolicy(run).build(run.registry(plugins)), seed)

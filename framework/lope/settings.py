@@ -1,0 +1,72 @@
+"""Typed settings: the base class, and validation that answers in one line."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from lope.errors import LopeError, nearest
+
+SettingsT = TypeVar("SettingsT", bound="Settings")
+
+
+class Settings(BaseModel):
+    """Fields with types and defaults. The docstring under a field is its help text."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """Every default, spelt out in full so that one field of it can be overridden."""
+        return cls.model_construct().model_dump(mode="json", round_trip=True)
+
+
+def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:
+    """Check `values` against `kind`; `place` is the dotted prefix that errors give."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as failure:
+        # A misspelt key also shows up as a missing one, and the misspelling says more.
+        error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = [*filter(None, [place]), *map(str, error["loc"])]
+    key = ".".join(path)
+    if error["type"] == "extra_forbidden":
+        match = nearest(path[-1], _fields_at(kind, error["loc"][:-1]))
+        hint = f"the nearest is {'.'.join([*path[:-1], match])!r}" if match else "there are none"
+        raise LopeError(f"unknown setting {key!r}; {hint}")
+    if error["type"] == "missing":
+        raise LopeError(f"the setting {key!r} is required")
+    reason = error["msg"].removeprefix("Value error, ")
+    given = "" if isinstance(error["input"], Mapping) else f", not {error['input']!r}"
+    raise LopeError(f"bad setting {key!r}: {reason[0].lower()}{reason[1:]}{given}")
+
+
+def _fields_at(kind: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    for key in path:
+        if key in kind.model_fields:
+            annotation = kind.model_fields[str(key)].annotation
+            for option in (annotation, *get_args(annotation)):
+                if isinstance(option, type) and issubclass(option, BaseModel):
+                    kind = option
+    return list(kind.model_fields)
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Overlay nested mappings; later ones win. A key may be dotted, as in `buffer.name`."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for dotted, value in layer.items():
+            key, _, rest = str(dotted).partition(".")
+            if rest:
+                value = {rest: value}
+            if isinstance(value, Mapping):
+                below = merged.get(key)
+                value = merge(below if isinstance(below, Mapping) else {}, value)
+            merged[key] = value
+    return merged

@@ -1,0 +1,141 @@
+"""A robot that is ready to simulate, and its proportions when it stands."""
+
+import math
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from lope.sim.importing import actuation, scene
+from lope.sim.importing.skeleton import SLIDE, Skeleton
+from lope.sim.importing.sources import compile_spec, is_urdf, named, read_model
+from lope.sim.importing.stance import stand
+from lope.sim.robot import RobotSettings
+
+Wall = tuple[float, float, float, float]
+
+EARTH_GRAVITY = 9.81
+SMALL_ROBOT_METRES = 0.4
+
+
+class Body:
+    """`settings` holds what was given and what was inferred; with `source` it gives this again."""
+
+    def __init__(self, settings: RobotSettings, walls: Sequence[Wall] = ()) -> None:
+        """Each wall runs from (x, y) to (x, y), in units of the robot's size."""
+        self.source = read_model(settings.model)
+        spec = self.source.copy()
+        _change_joint_ranges(spec, settings)
+        keyframes = scene.isolate_robot(spec, settings.model)
+        self.skeleton = skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+        stance = stand(spec, skeleton, keyframes, settings)
+
+        self.size = stance.size
+        """L: the standing height of the hips, or a swimmer's length."""
+        self.gravity = float(np.linalg.norm(stance.model.opt.gravity)) or EARTH_GRAVITY
+        self.unit_speed = math.sqrt(self.gravity * self.size)
+        self.unit_time = math.sqrt(self.size / self.gravity)
+        self.feet = tuple(stance.model.body(foot).name for foot in stance.feet)
+        control_hz = settings.control_hz or (50 if self.size < SMALL_ROBOT_METRES else 40)
+        self.step_seconds = 1 / control_hz
+        self.substeps = settings.substeps or math.ceil(
+            round(self.step_seconds / spec.option.timestep, 6)
+        )
+        inferred = {
+            "torso": stance.model.body(skeleton.torso).name,
+            "feet": self.feet,
+            "keyframe": stance.keyframe,
+            "heading": stance.heading,
+            "servos": is_urdf(settings.model) if settings.servos is None else settings.servos,
+            "control_hz": control_hz,
+            "substeps": self.substeps,
+        }
+        self.settings = settings.model_copy(update=inferred)
+
+        self._set_physics(spec)
+        actuation.adjust(spec, stance.model, self.settings, self.size)
+        scene.add_sensors(spec, skeleton, stance)
+        scene.add_stage(spec, skeleton, self.size, walls)
+        self.model = compile_spec(spec, settings.model)
+        self._measure(stance.data.qpos)
+
+    def _set_physics(self, spec: mujoco.MjSpec) -> None:
+        settings, option = self.settings, spec.option
+        option.timestep = self.step_seconds / self.substeps
+        option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}")
+        option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
+        option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        if settings.contact_time:
+            for reference in [g.solref for g in spec.geoms] + [j.solref_limit for j in spec.joints]:
+                reference[0] = settings.contact_time
+
+    def _measure(self, qpos: np.ndarray) -> None:
+        model, skeleton = self.model, self.skeleton
+        self.standing = data = mujoco.MjData(model)
+        data.qpos = qpos
+        mujoco.mj_forward(model, data)
+        self.commands = actuation.command_ranges(model, data, self.settings.servo_reach)
+        for index in np.flatnonzero(model.actuator_actnum == 1):  # A filter starts settled.
+            holds_length = model.actuator_dyntype[index] == mujoco.mjtDyn.mjDYN_INTEGRATOR
+            start = data.actuator_length[index] if holds_length else self.commands[1, index]
+            data.act[model.actuator_actadr[index]] = start
+
+        self.weight = float(model.body_subtreemass[skeleton.root]) * self.gravity
+        self.standing_height = float(data.subtree_com[skeleton.root, 2])
+        self.soles = [model.site(f"{scene.PREFIX}sole/{foot}").id for foot in self.feet]
+        self.standing_feet = data.site_xpos[self.soles] - data.subtree_com[skeleton.root] * [
+            1,
+            1,
+            0,
+        ]
+        self.action_names = [model.actuator(index).name for index in range(model.nactuator)]
+        self.foot_phases = self._foot_phases()
+        self.tags = self._tags()
+
+    def _foot_phases(self) -> np.ndarray:
+        """0 or 0.5 for each foot, alternating around the body: a biped steps, a quadruped trots."""
+        around = self.standing_feet - self.standing_feet.sum(0) / max(1, len(self.feet))
+        order = np.argsort(np.arctan2(around[:, 1], around[:, 0]).round(3), kind="stable")
+        return np.argsort(order) % 2 / 2
+
+    def _tags(self) -> frozenset[str]:
+        """The kinds of robot that tasks and algorithms can tell apart."""
+        tags = {"planar" if self.skeleton.planar else "steerable"}
+        if not self.feet:
+            return frozenset(tags | {"swimmer"})
+        side_by_side = np.ptp(self.standing_feet[:, 0]) < 0.4 * self.size
+        kind = {1: "one-legged", 2: "biped" if side_by_side else "many-legged"}.get(
+            len(self.feet), "many-legged"
+        )
+        return frozenset(tags | {"legged", kind})
+
+    def start(
+        self, offsets: np.ndarray, rates: np.ndarray, lift: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of qpos and qvel near the standing pose, from rows of changes to each dof.
+
+        Only hinges and slides are changed. The robot is lifted clear of what `lift` radians do.
+        """
+        model, skeleton = self.model, self.skeleton
+        dofs = model.jnt_dofadr[skeleton.simple_joints]
+        scale = np.where(model.jnt_type[skeleton.simple_joints] == SLIDE, self.size / 2, 1)
+        qpos, qvel = np.tile(self.standing.qpos, (len(offsets), 1)), np.zeros_like(rates)
+        qpos[:, model.jnt_qposadr[skeleton.simple_joints]] += scale * offsets[:, dofs]
+        qvel[:, dofs] = scale * rates[:, dofs]
+        # The base's slides come first, where qpos and qvel have the same indices.
+        qpos[:, skeleton.sliding_dofs] += (
+            0.4 * lift * self.size * skeleton.slide_axes(self.standing)[2]
+        )
+        return qpos, qvel
+
+    def controls(self, actions: np.ndarray) -> np.ndarray:
+        """The actuators' commands for actions in [-1, 1]."""
+        low, middle, high = self.commands
+        return middle + actions * np.where(actions > 0, high - middle, middle - low)
+
+
+def _change_joint_ranges(spec: mujoco.MjSpec, settings: RobotSettings) -> None:
+    for name, limits in settings.joint_ranges.items():
+        joint = named("joint", name, spec.joints)
+        as_given = joint.compiler.degree or joint.type == mujoco.mjtJoint.mjJNT_SLIDE
+        joint.range, joint.limited = limits if as_given else np.radians(limits), True

@@ -1,0 +1,166 @@
+"""A robot at a task, simulated in a batch over threads."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from typing import Any
+
+import mujoco
+import numpy as np
+from gymnasium.spaces import Box
+from mujoco.batch import Batch
+
+from lope.sim.body import Body
+from lope.sim.commands import steer, task_groups
+from lope.sim.environments import Environments, Outcome, Trace
+from lope.sim.gaits import READINGS, judge_gait
+from lope.sim.measurements import FIELDS, Measurements, Memory
+from lope.sim.observations import Group, ObservationSettings, Observer, robot_groups
+from lope.sim.randomisation import SCALED_FIELDS, RandomisationSettings, Randomiser
+from lope.sim.rendering import Camera
+from lope.sim.spaces import Layout
+from lope.sim.task import LocomotionSettings, Term
+from lope.state import State
+
+# Running the stages up to velocity after a step makes the measurements describe the new state.
+CURRENT = mujoco.mjtStage.mjSTAGE_VEL
+DIVERGENCE_WARNINGS = slice(
+    int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADCTRL) + 1
+)
+
+
+class Locomotion(Environments):
+    unsaved = {"body", "terms", "shares", "batch", "now", "physics", "camera"}
+
+    def __init__(
+        self,
+        body: Body,
+        task: LocomotionSettings,
+        terms: Sequence[Term],
+        observe: ObservationSettings,
+        randomise: RandomisationSettings,
+        count: int,
+        seed: int,
+        threads: int = 1,
+        background: bool = False,
+    ) -> None:
+        """With `background`, the physics runs beside the caller's `meanwhile`."""
+        super().__init__(count, seed, math.ceil(round(task.seconds / body.step_seconds, 6)))
+        self.body, self.task, self.terms = body, task, terms
+        self.shares = np.array([term.weight for term in terms]) / sum(term.weight for term in terms)
+        self.step_seconds = body.step_seconds
+        self.tags = body.tags | {"mujoco", "robot"}
+        self.batch = Batch(body.model, count, min(threads, count))
+        for field in FIELDS:
+            self.batch.bind(field)
+        self.physics = ThreadPoolExecutor(1, "lope-physics") if background else None
+        self.camera: Camera | None = None
+        self.memory = Memory(body, count)
+        self.randomiser = Randomiser(randomise, body, self.batch)
+        dynamics = Group(list(SCALED_FIELDS), lambda _: self.randomiser.factors)
+        groups = robot_groups(body) | {"dynamics": dynamics}
+        self.observer = Observer(
+            groups, task_groups(task, body), observe, randomise.sensor_noise, count
+        )
+        self.observation_space = Box(-np.inf, np.inf, (len(self.observer.names),))
+        self.action_space = Box(-1.0, 1.0, (body.model.nu,))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(
+            self.observation_space,
+            self.action_space,
+            observation_names=self.observer.names,
+            action_names=self.body.action_names,
+            critic_only=len(self.observer.names) - self.observer.policy_size,
+        )
+
+    def restart(self, mask: np.ndarray) -> np.ndarray:
+        body, batch, memory, rows = self.body, self.batch, self.memory, np.flatnonzero(mask)
+        self.randomiser.restart(rows, self.rng)
+        batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        noise = self.task.start_noise * self.rng.uniform(-1, 1, (2, len(rows), body.model.nv))
+        qpos, qvel = body.start(noise[0], noise[1], lift=self.task.start_noise)
+        batch.bind("qpos")[rows], batch.bind("qvel")[rows] = qpos, qvel
+        batch.bind("act")[rows] = body.standing.act
+        batch.forward(rows, CURRENT)
+        memory.action[rows] = memory.previous_action[rows] = memory.phase[rows] = 0
+        self._measure()
+        steer(self.task, self.now, self.elapsed, mask, self.rng)
+        return self.observer.observe(self.now, rows, self.rng, fresh=True)
+
+    def advance(
+        self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]
+    ) -> Outcome:
+        body, memory = self.body, self.memory
+        ids = None if mask.all() else np.flatnonzero(mask)
+        rows = slice(None) if ids is None else ids
+        memory.previous_action[rows] = memory.action[rows]
+        memory.action[rows] = np.minimum(np.maximum(actions[rows], -1), 1)
+        memory.previous_lengths[:], memory.previous_soles[:] = (
+            self.batch.bind("actuator_length"),
+            self.now.soles,
+        )
+        self.batch.ctrl = body.controls(self.randomiser.delayed(memory.action, rows))
+        self.randomiser.push(mask, self.rng)
+        simulate = partial(self.batch.step, ids, body.substeps, CURRENT)
+        if self.physics:
+            stepping = self.physics.submit(simulate)
+            meanwhile()
+            stepping.result()
+        else:
+            meanwhile()
+            simulate()
+
+        memory.phase[rows] += self.step_seconds / (self.task.period * body.unit_time)
+        memory.phase %= 1
+        now = self._measure()
+        scores = {term.name: term(now, self.task) for term in self.terms}
+        reward = self.shares @ list(scores.values())
+        steer(self.task, now, self.elapsed + 1, mask, self.rng)
+        observation = self.observer.observe(now, rows, self.rng, fresh=False)
+        # MuJoCo answers divergence by restarting the simulation; NaN gets the step dropped.
+        if (diverged := self.batch.warning[:, DIVERGENCE_WARNINGS, 1]).any():
+            observation[diverged.any(1)] = np.nan
+        return Outcome(observation, reward, self._fallen(), np.zeros(self.count, bool), scores)
+
+    def _measure(self) -> Measurements:
+        self.now = Measurements(
+            self.body, self.batch, self.memory, steered=bool(self.task.commands)
+        )
+        return self.now
+
+    def _fallen(self) -> np.ndarray:
+        if not self.body.feet:
+            return np.zeros(self.count, bool)
+        low = self.now.position[:, 2] < self.task.fall_height * self.body.standing_height
+        return low | (self.now.tilt > math.radians(self.task.fall_tilt)) | self.now.other_contact
+
+    def readings(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self.now, name).copy() for name in READINGS}
+
+    def judge(self, episodes: Sequence[Trace]) -> dict[str, Any]:
+        return judge_gait(self.task, episodes, self.body)
+
+    def state_dict(self) -> State:
+        return super().state_dict() | {"simulations": self.batch.state}
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(
+            {name: value for name, value in state.items() if name != "simulations"}
+        )
+        self.batch.state[:] = state["simulations"]
+        self.batch.forward(stage=CURRENT)
+        self._measure()
+
+    def render(self) -> np.ndarray:
+        self.camera = self.camera or Camera(self.body, overhead=bool(self.task.walls))
+        return self.camera.shoot(self.batch.get_data(0))
+
+    def close(self) -> None:
+        if self.physics:
+            self.physics.shutdown()
+        if self.camera:
+            self.camera.close()
+            self.camera = None

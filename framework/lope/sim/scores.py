@@ -1,0 +1,18 @@
+"""Curves from an error to a score between 0 and 1, for reward terms."""
+
+import numpy as np
+
+
+def bell(error: np.ndarray, width: float) -> np.ndarray:
+    """1 at no error and a half at `width`, with tails that still show the way from far off."""
+    return width**2 / (width**2 + error * error)
+
+
+def cone(error: np.ndarray, margin: float) -> np.ndarray:
+    """1 at no error, falling evenly to 0 at `margin`."""
+    return np.maximum(1 - np.abs(error) / margin, 0)
+
+
+def row_means(scores: np.ndarray) -> np.ndarray:
+    """`scores.mean(1)`, in a third of the time for a few feet or joints."""
+    return scores @ np.full(scores.shape[1], 1 / scores.shape[1])

@@ -1,0 +1,1 @@
+"""Warm starts and pipelines."""

@@ -1,0 +1,233 @@
+"""The checks that any algorithm should pass."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from lope.config import RunConfig
+from lope.errors import LopeError
+from lope.interfaces import Learner, Planner
+from lope.launch import process_set_up, resume, start_run
+from lope.registry import Plugins, Registry
+from lope.resolution import resolve
+from lope.runs.evaluation import evaluate
+from lope.runs.folder import Run
+from lope.runs.trained import TrainedPolicy, load
+from lope.testing import toys
+from lope.training import Training
+
+BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
+SHORT = 600
+# Waits that suit real tasks and would outlast a toy one.
+WARM_UPS = (("buffer", "warmup"), ("sampler", "random_steps"))
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    verdict: Literal["passed", "skipped", "FAILED"]
+    detail: str
+
+
+class _Failed(Exception):
+    pass
+
+
+class _Skipped(Exception):
+    pass
+
+
+class _Bench:
+    """Trains one algorithm on toys, in a folder of its own."""
+
+    def __init__(
+        self, algorithm: str, settings: Mapping[str, Any], plugins: Plugins, folder: Path
+    ) -> None:
+        self.registry, self.plugins, self.settings = Registry(plugins), plugins, settings
+        self.learner: type[Learner] = self.registry.get("algorithm", algorithm)
+        self.plans = issubclass(self.learner, Planner)
+        self.paths = (folder / str(number) for number in count())
+        self.zigzag = toys.register("Zigzag", toys.ZIGZAG, time_limit=10)
+
+    def config(self, env: str, **changes: Any) -> RunConfig:
+        base = {
+            "algo": self.learner.name,
+            "env": env,
+            "env_options.continuous": "continuous" in self.learner.actions,
+            "seed": 1,
+            "threads": 1,
+            "eval": {"every": 10**9, "keep": "latest"},
+        }
+        stock = resolve(self.registry, [base, self.settings], None)
+        brief = {
+            f"{role}.{key}": 200 for role, key in WARM_UPS if key in (getattr(stock, role) or ())
+        }
+        return resolve(self.registry, [base, brief, self.settings, changes], None)
+
+    def train(self, env: str, **changes: Any) -> Run:
+        return start_run(self.registry, self.config(env, **changes), next(self.paths))
+
+    def train_until(
+        self,
+        env: str,
+        measure: Callable[[Run], float],
+        wanted: float,
+        tolerance: float,
+        **changes: Any,
+    ) -> float:
+        """Double the budget until `measure` is within `tolerance` of `wanted`, or none is left."""
+        run = self.train(env, steps=BUDGETS[0], horizon=BUDGETS[-1], **changes)
+        for steps in BUDGETS[1:]:
+            if abs(measure(run) - wanted) <= tolerance:
+                break
+            run = resume(run, steps=steps, plugins=self.plugins)
+        return measure(run)
+
+    def train_halfway(self) -> tuple[Training, Run]:
+        config, rounds = self.config(self.zigzag, steps=2 * SHORT), count()
+        with process_set_up(config), closing(Training(self.registry, config)) as training:
+            run = Run.create(next(self.paths), config, self.registry, None)
+            training.run(
+                run, lambda: next(rounds) >= 2 if self.plans else training.clock.step >= SHORT
+            )
+        return training, run
+
+    def start_value(self, run: Run) -> float:
+        return float(load(run, plugins=self.plugins).value(0))
+
+
+def _learning(bench: _Bench) -> str:
+    if bench.learner.improves_policy:
+        what, wanted, tolerance = "a return", toys.PRIZE, 0.15
+
+        def measure(run: Run) -> float:
+            return float(evaluate(run, episodes=20, plugins=bench.plugins)["return_mean"])
+    else:
+        what, wanted, tolerance = "a value", toys.UNIFORM_ZIGZAG_RETURN, 0.04
+        measure = bench.start_value
+    reached = bench.train_until(bench.zigzag, measure, wanted, tolerance)
+    detail = f"reached {what} of {reached:.2f} on a toy task where {wanted:.2f} is right"
+    if abs(reached - wanted) > tolerance:
+        raise _Failed(detail)
+    return detail
+
+
+def _seeding(bench: _Bench) -> str:
+    first, again, other = (bench.train(bench.zigzag, steps=SHORT, seed=seed) for seed in (1, 1, 2))
+    if place := first_difference(first.load_checkpoint(), again.load_checkpoint()):
+        raise _Failed(
+            f"two runs from one seed differ in {place}; draw from self.rng or self.generator"
+        )
+    if not first_difference(first.load_checkpoint(), other.load_checkpoint()):
+        raise _Failed("two seeds gave the same run")
+    return "one seed gives one run"
+
+
+def _time_limits(bench: _Bench) -> str:
+    if bench.plans:
+        raise _Skipped("a planner sees no episodes")
+    if not bench.config(bench.zigzag).critic:
+        raise _Skipped("it has no critic to bootstrap from")
+    cases = (
+        ("a time limit", toys.register("Endless", toys.ENDLESS, time_limit=2), 5.0, 1.2),
+        ("a fall", toys.register("Fragile", toys.FRAGILE, time_limit=100), 1 / 0.6, 0.5),
+    )
+    for ending, env, wanted, tolerance in cases:
+        value = bench.train_until(env, bench.start_value, wanted, tolerance, discount=0.8)
+        if abs(value - wanted) > tolerance:
+            raise _Failed(
+                f"where {ending} ends episodes it learned a value of {value:.2f}, not "
+                f"{wanted:.2f}; multiply the next value by batch.discount and nothing else"
+            )
+    return "bootstraps at a time limit, and not after a fall"
+
+
+def _loading(bench: _Bench) -> str:
+    training, run = bench.train_halfway()
+    states = np.tile(np.arange(len(toys.ZIGZAG)), 10)
+    live, loaded = TrainedPolicy(training.agent, seed=0), load(run, seed=0, plugins=bench.plugins)
+    same = [
+        np.array_equal(live.act(states, mode), loaded.act(states, mode)) for mode in (True, False)
+    ]
+    if not all(same) or (
+        live.agent.critic and not np.array_equal(live.value(states), loaded.value(states))
+    ):
+        raise _Failed(
+            "the loaded policy or critic differs; keep its state in parameters or buffers"
+        )
+    return "the loaded policy acts like the trained one"
+
+
+def _resuming(bench: _Bench) -> str:
+    unbroken = bench.train(bench.zigzag, steps=2 * SHORT)
+    resumed = resume(bench.train_halfway()[1], plugins=bench.plugins)
+    if place := first_difference(unbroken.load_checkpoint(), resumed.load_checkpoint()):
+        raise _Failed(
+            f"a resumed run differs from an unbroken one in {place}; keep state in attributes"
+        )
+    return "a resumed run ends bit for bit like an unbroken one"
+
+
+CHECKS = {
+    "learning": _learning,
+    "seeding": _seeding,
+    "time-limits": _time_limits,
+    "loading": _loading,
+    "resuming": _resuming,
+}
+
+
+def first_difference(one: Any, other: Any, place: str = "") -> str | None:
+    """Where two checkpoints differ, timings aside."""
+    if isinstance(one, np.ndarray | torch.Tensor):
+        return None if np.array_equal(one, other) else place
+    if isinstance(one, list | tuple):
+        one, other = dict(enumerate(one)), dict(enumerate(other))
+    if not isinstance(one, dict):
+        return None if one == other else place
+    if not isinstance(other, dict) or one.keys() != other.keys():
+        return place
+    keys = (key for key in one if place or key not in ("seconds", "metrics_bytes"))
+    places = (first_difference(one[key], other[key], f"{place}.{key}".lstrip(".")) for key in keys)
+    return next(filter(None, places), None)
+
+
+def run_checks(
+    algorithm: str,
+    *,
+    only: Sequence[str] = tuple(CHECKS),
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> Iterator[CheckResult]:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = _Bench(algorithm, settings or {}, plugins, Path(folder))
+        bench.config(bench.zigzag)  # Bad settings are the caller's error, not a failed check.
+        for name in only:
+            try:
+                yield CheckResult(name, "passed", CHECKS[name](bench))
+            except _Skipped as reason:
+                yield CheckResult(name, "skipped", str(reason))
+            except (_Failed, LopeError) as reason:
+                yield CheckResult(name, "FAILED", str(reason))
+
+
+def check(
+    algorithm: str,
+    *,
+    only: Sequence[str] = tuple(CHECKS),
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> None:
+    """Raise AssertionError unless the algorithm passes the checks named in `only`."""
+    results = run_checks(algorithm, only=only, settings=settings, plugins=plugins)
+    if failures := [f"{each.name}: {each.detail}" for each in results if each.verdict == "FAILED"]:
+        raise AssertionError("\n".join(failures))

@@ -1,0 +1,183 @@
+"""The one training loop: collect, store, update; then log, evaluate and checkpoint."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from lope.agent import Agent, build_part
+from lope.config import RunConfig
+from lope.interfaces import Buffer, Learner, Planner, Sampler
+from lope.learning import Clock
+from lope.registry import Registry
+from lope.runs.evaluation import Trial
+from lope.runs.folder import Run
+from lope.runs.metrics import Tally
+from lope.runs.trained import SavedPolicy
+from lope.seeding import stream_seed
+from lope.skills.warm_start import carry_agent, carry_learner
+from lope.state import State, Stateful
+from lope.world import make_environments
+
+
+class Training(Stateful):
+    """Everything that a run holds. Its state is the checkpoint."""
+
+    unsaved = {"registry", "trial", "overlap", "started"}
+
+    def __init__(
+        self,
+        registry: Registry,
+        config: RunConfig,
+        parent: SavedPolicy | None = None,
+    ) -> None:
+        """Builds and checks every part; nothing is written until `run`."""
+        self.registry, self.config = registry, config
+        learner: type[Learner] = registry.get("algorithm", config.algo)
+        # Learning from stored data can go on while the physics makes the next step.
+        buffer = config.buffer and registry.get("buffer", config.buffer["name"])
+        self.overlap = bool(buffer and "replay" in buffer.provides)
+        self.clock = Clock(horizon=config.horizon)
+        self.envs = make_environments(
+            registry,
+            config.world,
+            config.envs,
+            stream_seed(config.seed, "environments"),
+            threads=max(1, config.threads - self.overlap * torch.get_num_threads()),
+            background=self.overlap and config.threads > 1,
+        )
+        self.envs.reset()
+        self.agent = Agent(
+            registry,
+            config.recipe,
+            self.envs.layout,
+            seed=config.seed,
+            discount=config.discount,
+            dtype=getattr(torch, config.precision),
+            clock=self.clock,
+            warm=config.init is not None,
+            wanted=learner.needs.get("sampler", frozenset()),
+        )
+        carried = carry_agent(parent, self.agent) if parent else []
+        setup = self.agent.setup
+        setup.envs = self.envs
+        if config.buffer and config.sampler:
+            self.buffer: Buffer = build_part(registry, "buffer", config.buffer, setup)
+            setup.buffer = self.buffer
+            self.sampler: Sampler = build_part(registry, "sampler", config.sampler, setup)
+        self.learner: Learner = build_part(
+            registry, "algorithm", config.learner | {"name": config.algo}, setup
+        )
+        if parent:
+            carry_learner(parent, self.learner, carried)
+        self.trial = Trial(registry, config, Agent(registry, config.recipe, self.envs.layout))
+        self.tally = Tally(config.envs)
+        self.seconds = 0.0
+        self.best: State | None = None
+        self.metrics_bytes = 0
+        self.torch_state = torch.get_rng_state()
+        self.state_dict()  # A part that cannot be saved fails now, not at the first checkpoint.
+
+    def run(self, run: Run, should_stop: Callable[[], bool]) -> None:
+        """Train until the budget is spent, or `should_stop` says so between two rounds."""
+        config = self.config
+        run.roll_back(self.metrics_bytes, self.best)
+        torch.set_rng_state(self.torch_state)
+        # Freeing one large block teaches glibc to keep smaller ones, rather than return each
+        # activation to the system and fault it in again.
+        np.empty(30 << 20, np.uint8)
+        self.started = time.perf_counter() - self.seconds
+        self._checkpoint(run)
+        saved_at, evaluated = time.perf_counter(), False
+        while not self.finished and not should_stop():
+            before = self.clock.step
+            self._round()
+            evaluated = self.clock.step // config.eval.every > before // config.eval.every
+            due = self.clock.step // config.log_every > before // config.log_every
+            if evaluated or due or isinstance(self.learner, Planner):
+                self._report(run, evaluate=evaluated)
+            if time.perf_counter() - saved_at >= config.checkpoint_seconds:
+                self._checkpoint(run)
+                saved_at = time.perf_counter()
+        # The closing evaluation follows the checkpoint, so that resuming takes it back and
+        # the run goes on as if it had never stopped.
+        self._checkpoint(run)
+        if not evaluated:
+            self._report(run, evaluate=True)
+
+    @property
+    def finished(self) -> bool:
+        if isinstance(self.learner, Planner):
+            return self.learner.finished
+        return self.clock.step >= self.config.steps
+
+    def _round(self) -> None:
+        if isinstance(self.learner, Planner):
+            self.tally.add(self.learner.sweep())
+            return
+        self.sampler.start_round()
+        self._collect(meanwhile=self._learn if self.overlap else None)
+        while not self.sampler.round_complete():
+            self._collect()
+        if not self.overlap:
+            self._learn()
+        self.agent.normaliser.refresh()
+
+    def _collect(self, meanwhile: Callable[[], None] | None = None) -> None:
+        columns, outcome = self.sampler.collect(meanwhile)
+        self.clock.step += int(outcome.stepped.sum())
+        self.tally.add_step(outcome)
+        self.buffer.add(columns)
+        if self.config.normalise:
+            self.agent.normaliser.observe(columns["observation"])
+
+    def _learn(self) -> None:
+        for batch in self.buffer.batches():
+            self.tally.add(self.learner.update(batch))
+
+    def _report(self, run: Run, evaluate: bool) -> None:
+        row = self.tally.take()
+        if evaluate:
+            result = self._evaluate(run)
+            row |= {"eval_return": result["return_mean"], "eval_return_std": result["return_std"]}
+            row |= {key: result[key] for key in ("target_met", "speed", "falls") if key in result}
+        row = {"step": self.clock.step, "seconds": time.perf_counter() - self.started} | row
+        self.metrics_bytes = run.append_metrics(row)
+        self.registry.hook.lope_on_metrics(run=run, row=row)
+
+    def _evaluate(self, run: Run) -> dict[str, Any]:
+        """Score a float32 copy of the policy, and keep it if it is the best so far."""
+        self.trial.agent.load_state_dict(self.agent.state_dict())
+        seed = stream_seed(self.config.seed, f"evaluation at {self.clock.step}")
+        result = self.trial.score(seed)
+        if (
+            not self.best
+            or self.config.eval.keep == "latest"
+            or _merit(result) >= _merit(self.best["result"])
+        ):
+            self.best = SavedPolicy.state_of(self.trial.agent, self.learner, result)
+            run.save_policy(self.best)
+        self.registry.hook.lope_on_evaluation(run=run, step=self.clock.step, result=result)
+        return result
+
+    def _checkpoint(self, run: Run) -> None:
+        self.seconds = time.perf_counter() - self.started
+        self.torch_state = torch.get_rng_state()
+        run.save_checkpoint(self.state_dict())
+        self.registry.hook.lope_on_checkpoint(run=run, step=self.clock.step)
+
+    def close(self) -> None:
+        self.envs.close()
+        self.trial.close()
+
+    def load_state_dict(self, state: State) -> None:
+        self.best = None
+        super().load_state_dict(state)
+
+
+def _merit(result: dict[str, Any]) -> tuple[bool, float]:
+    return result.get("target_met", False), result["return_mean"]

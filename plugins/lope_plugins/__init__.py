@@ -1,0 +1,1 @@
+"""Every stock algorithm and part. Each module is a plugin, registered like any other."""

@@ -1,0 +1,155 @@
+"""Experience replay with n-step returns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+import lope
+
+# These describe where an n-step transition ends; all other columns, where it starts.
+END_COLUMNS = ("terminated", "truncated", "next_action")
+
+
+class ReplaySettings(lope.Settings):
+    capacity: PositiveInt = 1_000_000
+    """The most observations kept."""
+    batch_size: PositiveInt = 128
+    """Transitions in a batch."""
+    updates_per_step: PositiveFloat = 0.125
+    """Batches served for each new transition."""
+    warmup: NonNegativeInt = 2000
+    """Transitions to gather before the first batch."""
+    n_step: PositiveInt = 1
+    """The most rewards summed before bootstrapping."""
+
+
+class Replay(lope.Buffer):
+    """Every stored transition is equally likely.
+
+    Each observation is stored once, in a slot of a ring. When an action is taken from it, the
+    slot is `filled` with that transition and linked to the `following` one. An episode's last
+    observation is never filled, which is what stops an n-step sum there.
+    """
+
+    name = "uniform"
+    provides = {"replay"}
+    settings: ReplaySettings
+
+    def __init__(self, settings: ReplaySettings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        if settings.capacity < 4 * setup.envs.count:
+            raise lope.LopeError(
+                f"buffer.capacity must be at least 4 x envs = {4 * setup.envs.count}"
+            )
+        self.columns: lope.Columns = {
+            "observation": np.zeros((settings.capacity, self.spaces.observation_size), np.float32),
+            "following": np.zeros(settings.capacity, np.int64),
+            "filled": np.zeros(settings.capacity, bool),
+        }
+        self.newest = np.zeros(setup.envs.count, np.int64)
+        self.slots_used = 0
+        self.transitions = 0
+        self.batches_owed = 0.0
+
+    @property
+    def size(self) -> int:
+        return min(self.slots_used, self.settings.capacity)
+
+    def add(self, columns: lope.Columns) -> None:
+        columns = dict(columns)
+        env, first, observation = (columns.pop(name) for name in ("env", "first", "observation"))
+        if first.any():
+            self.newest[env[first]] = self._allocate(observation[first])
+        slots = self.newest[env]
+        self.newest[env] = columns["following"] = self._allocate(columns.pop("next_observation"))
+        for name, column in columns.items():
+            if name not in self.columns:
+                self.columns[name] = self._blank_like(column)
+            self.columns[name][slots] = column
+        self.mark(slots, filled=True)
+        self.transitions += len(slots)
+        if self.transitions >= self.settings.warmup:
+            self.batches_owed += len(slots) * self.settings.updates_per_step
+
+    def mark(self, slots: np.ndarray, filled: bool) -> None:
+        self.columns["filled"][slots] = filled
+
+    def batches(self) -> Iterator[lope.Batch]:
+        while self.batches_owed >= 1 and self.columns["filled"][: self.size].any():
+            self.batches_owed -= 1
+            yield self.sample()
+
+    def sample(self) -> lope.Batch:
+        return lope.Batch(**self.gather(self.draw_filled()))
+
+    def draw(self, count: int) -> np.ndarray:
+        """Slots to learn from. Override this to change what is replayed."""
+        return self.rng.integers(self.size, size=count)
+
+    def draw_filled(self) -> np.ndarray:
+        count, slots = self.settings.batch_size, np.empty(0, np.int64)
+        while len(slots) < count:
+            drawn = self.draw(count + 8)
+            slots = np.concatenate([slots, drawn[self.columns["filled"][drawn]]])
+        return slots[:count]
+
+    def gather(self, slots: np.ndarray) -> lope.Columns:
+        """The n-step transitions from these slots. The extra `steps_between` is the discounted
+        count of the states that each passes through."""
+        stored, last = self.columns, slots
+        reward, discount = stored["reward"][slots], stored["discount"][slots]
+        steps_between = np.zeros_like(reward)
+        for _ in range(self.settings.n_step - 1):
+            following = stored["following"][last]
+            goes_on = stored["filled"][following]
+            last = np.where(goes_on, following, last)
+            weight = discount * goes_on
+            reward += weight * stored["reward"][last]
+            steps_between += weight
+            discount = np.where(goes_on, discount * stored["discount"][last], discount)
+        batch = {
+            name: column.take(last if name in END_COLUMNS else slots, 0)
+            for name, column in stored.items()
+            if name not in ("following", "filled", "reward", "discount")
+        }
+        batch["next_observation"] = stored["observation"].take(stored["following"][last], 0)
+        return batch | {"reward": reward, "discount": discount, "steps_between": steps_between}
+
+    def _allocate(self, observations: np.ndarray) -> np.ndarray:
+        slots = (self.slots_used + np.arange(len(observations))) % self.settings.capacity
+        self.slots_used += len(slots)
+        self.columns["observation"][slots] = observations
+        self.mark(slots, filled=False)
+        return slots
+
+    def _blank_like(self, column: np.ndarray) -> np.ndarray:
+        return np.zeros((self.settings.capacity, *column.shape[1:]), column.dtype)
+
+    def state_dict(self) -> dict[str, Any]:
+        used = {name: column[: self.size] for name, column in self.columns.items()}
+        return super().state_dict() | {"columns": used}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        for name, used in self.columns.items():
+            self.columns[name] = self._blank_like(used)
+            self.columns[name][: len(used)] = used
+
+
+class RecentReplaySettings(ReplaySettings):
+    recency: PositiveFloat = 3.0
+    """Draws fall at u^(1/recency) of the way from oldest to newest, for a uniform u."""
+
+
+class RecentReplay(Replay):
+    """Replay that favours new transitions."""
+
+    name = "recent"
+    settings: RecentReplaySettings
+
+    def draw(self, count: int) -> np.ndarray:
+        position = self.rng.random(count) ** (1 / self.settings.recency)
+        oldest = self.slots_used - self.size
+        return (oldest + (position * self.size).astype(np.int64)) % self.settings.capacity

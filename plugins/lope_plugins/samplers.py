@@ -1,0 +1,140 @@
+"""The stock samplers: the ways of exploring."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeInt
+from torch import Tensor
+
+import lope
+from lope.learning import Categorical, Schedule, uniform_actions
+
+
+class PolicySampler(lope.Sampler):
+    """The policy's own draws."""
+
+    name = "policy"
+    provides = lope.Sampler.provides | {"on-policy", "log_probability"}
+
+    def __init__(self, settings: lope.Settings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        if "log_probability" in setup.wanted and "log-density" not in self.policy.provides:
+            raise lope.LopeError(f"the policy {self.policy.name!r} has no log-density to record")
+
+    def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
+        noise = self.noise(len(observation))
+        if "log_probability" not in self.setup.wanted:
+            return {"action": self.policy(observation, noise)}
+        action, log_probability = self.policy.distribution(observation).sample_with_log_probability(
+            noise
+        )
+        return {"action": action, "log_probability": log_probability}
+
+
+class GaussianNoiseSettings(lope.Settings):
+    sigma: Schedule = Schedule(start=0.1)
+    """The standard deviation of each step's new noise."""
+    random_steps: NonNegativeInt = 5000
+    """Steps of uniform actions at first. A run that starts from another takes none."""
+
+
+class GaussianNoise(lope.Sampler):
+    """The policy's action plus fresh Gaussian noise."""
+
+    name = "gaussian"
+    actions = {"continuous"}
+    settings: GaussianNoiseSettings
+
+    def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
+        draw = torch.randn(len(observation), self.spaces.action_size, generator=self.generator)
+        if self.clock.step < self.settings.random_steps and not self.setup.warm:
+            return {"action": uniform_actions(draw)}
+        action = self.policy(observation, self.noise(len(observation)))
+        return {
+            "action": (action + self.offset(self.settings.sigma(self.clock) * draw)).clamp(-1, 1)
+        }
+
+    def offset(self, kick: Tensor) -> Tensor:
+        return kick
+
+
+class OrnsteinUhlenbeckSettings(GaussianNoiseSettings):
+    theta: float = Field(default=0.15, gt=0, le=1)
+    """The share of the noise that fades in each step."""
+
+
+class OrnsteinUhlenbeck(GaussianNoise):
+    """The policy's action plus noise that drifts, from zero in each episode."""
+
+    name = "ou"
+    settings: OrnsteinUhlenbeckSettings
+
+    def __init__(self, settings: OrnsteinUhlenbeckSettings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        self.drift = torch.zeros(setup.envs.count, self.spaces.action_size)
+
+    def offset(self, kick: Tensor) -> Tensor:
+        self.drift = (1 - self.settings.theta) * self.drift + kick
+        return self.drift
+
+    def restart(self, ended: np.ndarray) -> None:
+        self.drift[ended] = 0
+
+
+class DiscreteSampler(lope.Sampler):
+    """Draws each head's level from logits, and knows the probability of what it drew."""
+
+    actions = {"discrete"}
+    provides = lope.Sampler.provides | {"log_probability"}
+
+    def draw(self, logits: Tensor) -> Mapping[str, Tensor]:
+        behaviour = Categorical(logits)
+        action = behaviour.sample(torch.randn(logits.flatten(1).shape, generator=self.generator))
+        if "log_probability" in self.setup.wanted:
+            return {"action": action, "log_probability": behaviour.log_probability(action)}
+        return {"action": action}
+
+
+class EpsilonGreedySettings(lope.Settings):
+    epsilon: Schedule = Schedule(start=1.0, end=0.02, share=0.3)
+    """The chance that a head takes a uniform level."""
+
+
+class EpsilonGreedy(DiscreteSampler):
+    """The policy's deterministic action, or now and then a uniform one."""
+
+    name = "epsilon-greedy"
+    settings: EpsilonGreedySettings
+
+    def __init__(self, settings: EpsilonGreedySettings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        if max(settings.epsilon.start, settings.epsilon.end or 0) > 1:
+            raise lope.LopeError("bad setting 'sampler.epsilon': a chance is at most 1")
+
+    def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
+        epsilon, levels = self.settings.epsilon(self.clock), self.spaces.levels or 1
+        greedy = torch.nn.functional.one_hot(self.policy.mode(observation), levels)
+        return self.draw(torch.log(greedy * (1 - epsilon) + epsilon / levels))
+
+
+class BoltzmannSettings(lope.Settings):
+    temperature: Schedule = Schedule(start=1.0, end=0.05, share=0.5, shape="log-linear")
+    """The gap in Q that makes one action e times as likely as another."""
+
+
+class BoltzmannSampler(DiscreteSampler):
+    """Actions in proportion to exp(Q / temperature)."""
+
+    name = "boltzmann"
+    needs = {"critic": {"q"}}
+    settings: BoltzmannSettings
+
+    def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
+        temperature = max(self.settings.temperature(self.clock), 1e-8) * self.spaces.action_size
+        return self.draw(self.critic.action_values(observation).mean(0) / temperature)
+
+
+@lope.hookimpl
+def lope_sampler() -> list[type[lope.Sampler]]:
+    return [PolicySampler, GaussianNoise, OrnsteinUhlenbeck, EpsilonGreedy, BoltzmannSampler]

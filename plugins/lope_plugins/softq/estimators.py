@@ -1,0 +1,42 @@
+"""The two estimators of soft Q-learning. Particles are (count, states, action size)."""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from lope.learning import SquashedGaussian
+
+Bandwidth = Literal["squared-median", "paper"]
+
+
+def soft_value(q: Tensor, log_proposal: Tensor, temperature: float) -> Tensor:
+    """V = alpha log mean(exp(Q / alpha) / proposal), over the first dimension."""
+    return temperature * (torch.logsumexp(q / temperature - log_proposal, 0) - math.log(len(q)))
+
+
+def fitted_proposal(particles: Tensor) -> SquashedGaussian:
+    """A Gaussian over each state's particles, whose density is exact.
+
+    A few particles give a poor width, so each state's is averaged with the batch's.
+    """
+    mean = particles.mean(0)
+    variance = (particles - mean).square().mean(0)
+    return SquashedGaussian(mean, 0.5 * torch.log((variance + variance.mean(0)) / 2 + 1e-8))
+
+
+def stein_direction(fixed: Tensor, score: Tensor, moved: Tensor, bandwidth: Bandwidth) -> Tensor:
+    """For each particle j of `moved`: mean over i of k(i, j) score(i) + grad_i k(i, j).
+
+    `score` is the gradient of the target's log-density at `fixed`, a separate draw.
+    """
+    # With the states last, every operation runs along one long contiguous dimension.
+    fixed, score, moved = (each.mT.contiguous() for each in (fixed, score, moved))
+    offsets = fixed[:, None] - moved
+    squared = offsets.square().sum(2, keepdim=True)
+    median = squared.flatten(0, 2).median(0).values
+    spread = median if bandwidth == "squared-median" else median.sqrt() / 2
+    width = (spread / math.log(len(fixed) + 1)).clamp_(min=1e-6)
+    kernel = torch.exp(-squared / width)
+    return (kernel * (score[:, None] - offsets * (2 / width))).mean(0).mT

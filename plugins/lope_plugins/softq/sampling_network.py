@@ -1,0 +1,59 @@
+"""The amortised sampler a = f(noise; s) of an energy-based policy."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+import lope
+from lope.learning import Network, NetworkSettings
+
+# tanh(0.85 z) is close to uniform for a standard normal z.
+INITIAL_SPREAD = 0.85
+# A steep response to the noise is what leaves the valley between two peaks empty.
+NOISE_GAIN = 4.0
+
+
+class SamplingNetworkSettings(NetworkSettings):
+    candidates: PositiveInt = 8
+    """The fixed draws among which the deterministic action is the best by Q."""
+
+
+class SamplingNetwork(lope.Policy):
+    """A network of observation and noise, with no density of its own.
+
+    It gives a shift and a scale for that same noise. So it starts wide, over every peak of Q,
+    and can narrow in one state without learning to cancel the noise.
+    """
+
+    name = "svgd"
+    actions = {"continuous"}
+    provides = {"energy-based", "differentiable"}
+    needs = {"critic": {"q"}}
+    settings: SamplingNetworkSettings
+    fixed_noise: Tensor
+
+    def __init__(self, settings: SamplingNetworkSettings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        size = self.noise_size
+        self.network = Network(settings, setup, 2 * size, extra_inputs=size, output_gain=0.1)
+        # Mirrored pairs reach peaks on either side, and zero noise the middle of a single one.
+        draws = 0.7 * torch.randn(settings.candidates // 2, 1, size)
+        pairs = torch.stack([draws, -draws], 1).flatten(0, 1)
+        self.register_buffer(
+            "fixed_noise", torch.cat([torch.zeros(1, 1, size), pairs])[: settings.candidates]
+        )
+
+    def particles(self, observation: Tensor, noise: Tensor) -> Tensor:
+        """Actions before the tanh. `noise` may have a leading dimension of particles."""
+        shift, log_scale = self.network.forward(observation, NOISE_GAIN * noise)[0].chunk(2, -1)
+        return torch.addcmul(shift, log_scale.clamp(-8, 2).exp(), noise, value=INITIAL_SPREAD)
+
+    def forward(self, observation: Tensor, noise: Tensor) -> Tensor:
+        return self.particles(observation, noise).tanh()
+
+    def mode(self, observation: Tensor) -> Tensor:
+        if self.spaces.layout.critic_only:  # A real robot could not give the critic its inputs.
+            return super().mode(observation)
+        candidates = self.forward(observation, self.fixed_noise.expand(-1, len(observation), -1))
+        best = self.setup.critic.q(observation, candidates).amin(0).argmax(0)
+        return candidates.take_along_dim(best[None, :, None], 0)[0]

@@ -1,0 +1,3 @@
+summary: Gymnasium's planar half cheetah.
+model: gymnasium:half_cheetah.xml
+substeps: 5

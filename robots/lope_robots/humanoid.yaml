@@ -1,0 +1,3 @@
+summary: Gymnasium's humanoid.
+model: gymnasium:humanoid.xml
+substeps: 5

@@ -1,0 +1,3 @@
+summary: Gymnasium's three-link swimmer.
+model: gymnasium:swimmer.xml
+control_hz: 10

@@ -1,0 +1,34 @@
+"""The stock tasks, their reward terms, and the stock pipelines."""
+
+from pathlib import Path
+from typing import Any
+
+import lope
+from lope.sim import LocomotionSettings, Task, Term
+from lope_tasks import terms
+from lope_tasks.multigoal import Multigoal, MultigoalSettings
+
+
+def _read_folder(name: str) -> dict[str, dict[str, Any]]:
+    paths = sorted((Path(__file__).parent / name).glob("*.yaml"))
+    return {path.stem: lope.read_yaml(path) for path in paths}
+
+
+@lope.hookimpl
+def lope_task() -> list[Task]:
+    gaits = [
+        Task(name, values.pop("summary"), LocomotionSettings(**values))
+        for name, values in _read_folder("locomotion").items()
+    ]
+    summary = "A point in the plane with four equally good goals. It takes no robot."
+    return [*gaits, Task("multigoal", summary, MultigoalSettings(), Multigoal)]
+
+
+@lope.hookimpl
+def lope_term() -> list[type[Term]]:
+    return terms.ALL
+
+
+@lope.hookimpl
+def lope_pipeline() -> list[lope.Pipeline]:
+    return [lope.Pipeline(name=name, **plan) for name, plan in _read_folder("pipelines").items()]

@@ -1,0 +1,4 @@
+summary: Walk backward.
+extends: walk
+gait: backward
+speed: -0.38

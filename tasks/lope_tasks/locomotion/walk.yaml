@@ -1,0 +1,17 @@
+summary: Walk forward at 0.4 sqrt(gL), with the feet stepping in turn.
+needs: [legged]
+gait: walk
+speed: 0.4
+period: 3.0
+duty: 0.6
+terms:
+  speed: {weight: 3, margin: 0.4}
+  footfall: {weight: 3}
+  stride: {weight: 3}
+  clearance: {weight: 1}
+  upright: {weight: 1.5}
+  heading: {weight: 1}
+  tall: {weight: 1}
+  effort: {weight: 1}
+variants:
+  one-legged: {period: 2.0}

@@ -1,0 +1,101 @@
+"""Terms for where the body goes and how it is held."""
+
+import math
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from lope.sim import LocomotionSettings, Measurements, Term, bell, cone, row_means
+
+
+class Speed(Term):
+    """Keep the velocity that the task asks for."""
+
+    name = "speed"
+    margin: PositiveFloat = 0.4
+    """The error at which the score reaches 0."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return cone(now.velocity_error, self.margin * now.body.unit_speed)
+
+
+class Roam(Term):
+    """Move at the task's speed or faster, in any direction."""
+
+    name = "roam"
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        speed = np.hypot(now.velocity[:, 0], now.velocity[:, 1])
+        return np.minimum(speed / max(abs(task.speed) * now.body.unit_speed, 1e-6), 1)
+
+
+class Turn(Term):
+    """Keep the commanded turn rate."""
+
+    name = "turn"
+    needs = ("steerable",)
+    margin: PositiveFloat = 0.3
+    """The error at which the score reaches 0."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return cone(now.spin[:, 2] - now.command[:, 2], self.margin / now.body.unit_time)
+
+
+class Heading(Term):
+    """Face along x."""
+
+    name = "heading"
+    needs = ("steerable",)
+    degrees: PositiveFloat = 20.0
+    """The angle that halves the score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return bell(np.angle(now.heading), math.radians(self.degrees))
+
+
+class Goal(Term):
+    """Be at the end of the task's route, or at the origin if it has none."""
+
+    name = "goal"
+    width: PositiveFloat = 2.0
+    """The standard deviation of a Gaussian around the goal."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        offset = now.position[:, :2] / now.body.size - (task.route[-1] if task.route else 0)
+        return np.exp(-0.5 * np.square(offset / self.width).sum(1))
+
+
+class Upright(Term):
+    """Hold the torso at its standing attitude."""
+
+    name = "upright"
+    needs = ("legged",)
+    degrees: PositiveFloat = 12.0
+    """The tilt that halves the score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return bell(now.tilt, math.radians(self.degrees))
+
+
+class Tall(Term):
+    """Do not crouch."""
+
+    name = "tall"
+    needs = ("legged",)
+    width: PositiveFloat = 0.1
+    """The drop of the centre of mass that halves the score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        drop = np.maximum(now.body.standing_height - now.position[:, 2], 0)
+        return bell(drop, self.width * now.body.size)
+
+
+class Pose(Term):
+    """Keep the joints near the standing pose."""
+
+    name = "pose"
+    degrees: PositiveFloat = 25.0
+    """The offset that halves a joint's score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return row_means(bell(now.joint_offsets, math.radians(self.degrees)))

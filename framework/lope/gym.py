@@ -1,8 +1,22 @@
 """Importing this registers Lope's tasks: `gymnasium.make("lope.gym:lope/walker-run-v0")`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import gymnasium
 
 from lope.registry import Registry
+from lope.world import make_env
+
+
+def make(
+    robot: str,
+    task: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+) -> gymnasium.Env[Any, Any]:
+    """It takes no plugins: a stored run supplies these arguments, and must not name code."""
+    return make_env(robot, task, settings=settings, render_mode=render_mode)
 
 
 def _register() -> None:
@@ -13,7 +27,7 @@ def _register() -> None:
         else:
             targets = {f"{name}-{task}": {"robot": name, "task": task} for name in offers["robot"]}
         for name, arguments in targets.items():
-            gymnasium.register(f"lope/{name}-v0", "lope.world:make_env", kwargs=arguments)
+            gymnasium.register(f"lope/{name}-v0", f"{__name__}:make", kwargs=arguments)
 
 
 _register()

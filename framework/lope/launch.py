@@ -17,11 +17,10 @@ from lope.errors import Interrupted, LopeError
 from lope.paths import anchor_paths
 from lope.registry import Plugins, Registry
 from lope.resolution import resolve
-from lope.runs.folder import Run, RunPath, free_path
+from lope.runs.folder import Run, RunPath, check_free, free_path
 from lope.runs.trained import SavedPolicy
 from lope.seeding import seeded_torch
 from lope.settings import merge, validate
-from lope.sim.locomotion import Locomotion
 from lope.training import Training
 from lope.world import Name, name_world
 from lope.yaml_files import read_yaml
@@ -60,6 +59,8 @@ def train(
     layers = [_read_config(Path(config), given) if config else {}, named, given]
     start = merge(*layers).get("init")
     parent = Run(str(start)) if start else None
+    if parent:  # Its error says which --plugin is missing.
+        parent.registry(plugins, with_training="algo" not in merge(*layers))
     resolved = resolve(registry, layers, parent.config if parent else None)
     return start_run(registry, resolved, out, seconds)
 
@@ -76,15 +77,14 @@ def start_run(
 ) -> Run:
     _check_seconds(seconds)
     path = Path(out) if out else free_path(f"{config.title} {config.algo}")
-    Run.check_free(path)
+    check_free(path)
     parent = SavedPolicy(Run(config.init)) if config.init else None
-    with process_set_up(config):
-        training = Training(registry, config, parent)
-        with closing(training):
-            spec = training.envs.body.source if isinstance(training.envs, Locomotion) else None
-            run = Run.create(path, config, registry, spec)
-            with run.lock():
-                _train(training, run, seconds)
+    with (
+        process_set_up(config),
+        closing(Training(registry, config, parent)) as training,
+        training.create_run(path) as run,
+    ):
+        _train(training, run, seconds)
     return run
 
 
@@ -115,6 +115,32 @@ def resume(
             run.save_config(config)
             _train(training, run, seconds)
     return run
+
+
+def check_continuable(path: Path, config: RunConfig) -> None:
+    """Refuse a folder that is neither free nor a run with this very config."""
+    if not (path / "config.yaml").exists():
+        check_free(path)
+        return
+    # A run names its own copy of the model, and its parent as seen from its folder.
+    own, stored = (
+        each.model_dump(mode="json", exclude={"init": True, "robot": {"model"}})
+        for each in (config, Run(path).config)
+    )
+    if changed := [key for key in own if own[key] != stored[key]]:
+        raise LopeError(
+            f"{path} already exists with another {changed[0]}, and is never overwritten; "
+            "choose another --out"
+        )
+
+
+def finish_run(config: RunConfig, path: Path, plugins: Plugins) -> Run:
+    """Start the run at `path`, resume it, or leave it if it is finished."""
+    check_continuable(path, config)
+    if not (path / "config.yaml").exists():
+        return start_run(Registry(plugins), config, path)
+    run = Run(path)
+    return run if run.finished else resume(run, plugins=plugins)
 
 
 def _check_seconds(seconds: float | None) -> None:

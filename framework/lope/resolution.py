@@ -4,6 +4,7 @@ Later layers win: each part's own defaults, the algorithm's, its variants for th
 environment, the shape of the parent's networks, then the user's settings in their order.
 """
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -20,9 +21,11 @@ from lope.registry import Registry
 from lope.settings import merge, validate
 from lope.sim import Environments
 from lope.world import make_environments, resolve_world
+from lope.yaml_files import place_of
 
 DEFAULT_ALGORITHM = "softq"
 DEFAULT_LEVELS = 3
+FEW_INPUTS = 6
 PART_ROLES = ("policy", "critic", "sampler", "buffer")
 
 Layer = Mapping[str, Any]
@@ -32,8 +35,10 @@ def resolve(registry: Registry, layers: Sequence[Layer], parent: RunConfig | Non
     if parent:  # A policy only fits the observations that it was trained on.
         layers = [{"observe": parent.observe.model_dump()}, *layers]
     request = stack(registry, layers)
-    for key in request.keys() - RunConfig.model_fields.keys():
-        raise unknown("setting", key, _setting_names(registry, request))
+    for key in (key for key in request if key not in RunConfig.model_fields):
+        raise LopeError(
+            f"{place_of(key)}{unknown('setting', key, _setting_names(registry, request))}"
+        )
     world = resolve_world(registry, request)
     algo = str(request.get("algo") or (parent.algo if parent else DEFAULT_ALGORITHM))
     learner: type[Learner] = registry.get("algorithm", algo)
@@ -117,6 +122,8 @@ def _tags(world: World, probe: Environments) -> set[str]:
     tags = {*probe.tags, *world.title.split()}
     if all(group.categories for group in probe.layout.groups):
         tags.add("tabular")
+    if sum(math.prod(group.shape) for group in probe.layout.groups) <= FEW_INPUTS:
+        tags.add("few-inputs")
     if not probe.layout.critic_only:
         tags.add("shared-observations")
     if probe.finite_model():

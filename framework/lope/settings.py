@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lope.errors import LopeError, nearest
+from lope.yaml_files import place_of
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
@@ -35,16 +36,25 @@ def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:
         # A misspelt key also shows up as a missing one, and the misspelling says more.
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = [*filter(None, [place]), *map(str, error["loc"])]
-    key = ".".join(path)
+    key, written = ".".join(path), _where_written(values, error["loc"])
     if error["type"] == "extra_forbidden":
         match = nearest(path[-1], _fields_at(kind, error["loc"][:-1]))
         hint = f"the nearest is {'.'.join([*path[:-1], match])!r}" if match else "there are none"
-        raise LopeError(f"unknown setting {key!r}; {hint}")
+        raise LopeError(f"{written}unknown setting {key!r}; {hint}")
     if error["type"] == "missing":
         raise LopeError(f"the setting {key!r} is required")
     reason = error["msg"].removeprefix("Value error, ")
     given = "" if isinstance(error["input"], Mapping) else f", not {error['input']!r}"
-    raise LopeError(f"bad setting {key!r}: {reason[0].lower()}{reason[1:]}{given}")
+    raise LopeError(f"{written}bad setting {key!r}: {reason[0].lower()}{reason[1:]}{given}")
+
+
+def _where_written(values: Any, path: tuple[int | str, ...]) -> str:
+    place = ""
+    for step in path:
+        if not isinstance(values, Mapping) or step not in values:
+            break
+        place, values = place_of(next(key for key in values if key == step)), values[step]
+    return place
 
 
 def _fields_at(kind: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
@@ -65,6 +75,8 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
             key, _, rest = str(dotted).partition(".")
             if rest:
                 value = {rest: value}
+            elif isinstance(dotted, str):
+                key = dotted  # It may know its place in a file.
             if isinstance(value, Mapping):
                 below = merged.get(key)
                 value = merge(below if isinstance(below, Mapping) else {}, value)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from lope.runs.folder import Run
 from lope.runs.metrics import Tally
 from lope.runs.trained import SavedPolicy
 from lope.seeding import stream_seed
+from lope.sim.locomotion import Locomotion
 from lope.skills.warm_start import carry_agent, carry_learner
 from lope.state import State, Stateful
 from lope.world import make_environments
@@ -35,7 +38,7 @@ class Training(Stateful):
         config: RunConfig,
         parent: SavedPolicy | None = None,
     ) -> None:
-        """Builds and checks every part; nothing is written until `run`."""
+        """Builds and checks every part; nothing is written yet."""
         self.registry, self.config = registry, config
         learner: type[Learner] = registry.get("algorithm", config.algo)
         # Learning from stored data can go on while the physics makes the next step.
@@ -78,9 +81,13 @@ class Training(Stateful):
         self.tally = Tally(config.envs)
         self.seconds = 0.0
         self.best: State | None = None
+        self.evaluated = False
         self.metrics_bytes = 0
         self.torch_state = torch.get_rng_state()
-        self.state_dict()  # A part that cannot be saved fails now, not at the first checkpoint.
+
+    def create_run(self, path: Path) -> AbstractContextManager[Run]:
+        robot = self.envs.body.source if isinstance(self.envs, Locomotion) else None
+        return Run.create(path, self.config, self.registry, self.state_dict(), robot)
 
     def run(self, run: Run, should_stop: Callable[[], bool]) -> None:
         """Train until the budget is spent, or `should_stop` says so between two rounds."""
@@ -91,22 +98,21 @@ class Training(Stateful):
         # activation to the system and fault it in again.
         np.empty(30 << 20, np.uint8)
         self.started = time.perf_counter() - self.seconds
-        self._checkpoint(run)
-        saved_at, evaluated = time.perf_counter(), False
+        saved_at = time.perf_counter()
         while not self.finished and not should_stop():
             before = self.clock.step
             self._round()
-            evaluated = self.clock.step // config.eval.every > before // config.eval.every
+            self.evaluated = self.clock.step // config.eval.every > before // config.eval.every
             due = self.clock.step // config.log_every > before // config.log_every
-            if evaluated or due or isinstance(self.learner, Planner):
-                self._report(run, evaluate=evaluated)
+            if self.evaluated or due or isinstance(self.learner, Planner):
+                self._report(run, evaluate=self.evaluated)
             if time.perf_counter() - saved_at >= config.checkpoint_seconds:
                 self._checkpoint(run)
                 saved_at = time.perf_counter()
         # The closing evaluation follows the checkpoint, so that resuming takes it back and
         # the run goes on as if it had never stopped.
         self._checkpoint(run)
-        if not evaluated:
+        if not self.evaluated:
             self._report(run, evaluate=True)
 
     @property

@@ -166,8 +166,10 @@ class OffPAC(ActorCritic):
     needs = {"policy": {"log-density"}, "critic": {"state-value"}, "sampler": {"log_probability"}}
     variants = {
         "discrete": {
+            "steps": 600_000,
             "policy": {"name": "softmax"},
-            "sampler": {"name": "epsilon-greedy", "epsilon": {"start": 1.0, "end": 0.3}},
+            "sampler": {"name": "epsilon-greedy", "epsilon": {"start": 1.0, "end": 0.2}},
+            "learner.entropy_weight": 0.01,
         },
     }
 

@@ -46,7 +46,7 @@ class PPO(lope.Learner):
         "learner": {"epochs": 10, "minibatch_size": 256},
     }
     variants = {
-        "discrete": {"policy": {"name": "softmax"}},
+        "discrete": {"policy": {"name": "softmax"}, "learner.entropy_weight": 0.02},
         "mujoco": {
             "envs": 32,
             "steps": 1_500_000,

@@ -100,9 +100,17 @@ class QLearning(ValueLearning):
         "buffer": {"name": "rollout"},
     }
     variants = {
+        # Tiles start at zero and change locally, so untried actions look good where steps cost.
+        "few-inputs": {
+            "steps": 600_000,
+            "critic": {"name": "tiles"},
+            "sampler.epsilon": {"start": 0.1, "end": 0.0},
+            "learner": {"optimiser": "sgd", "rate": {"start": 4.0, "end": 0.4}},
+        },
         "tabular": {
             "envs": 1,
             "steps": 50_000,
+            "sampler.epsilon": {"start": 1.0, "end": 0.02, "share": 0.7},
             "critic": {"name": "one-hot"},
             "learner": {"optimiser": "sgd", "rate": {"start": 0.5, "end": 0.05}},
         },

@@ -151,6 +151,9 @@ def pipeline(
     algo: Algo = None,
     seed: Seed = None,
     out: Out = None,
+    scratch: Annotated[
+        bool, Option("--scratch", help="Also train each child stage from nothing, and compare.")
+    ] = False,
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
@@ -160,7 +163,14 @@ def pipeline(
 
     settings, plugins = parse_assignments(set_ or []), [*(plugin or []), ProgressDisplay()]
     runs = lope.pipeline(
-        name, robot=robot, algo=algo, seed=seed, out=out, settings=settings, plugins=plugins
+        name,
+        robot=robot,
+        algo=algo,
+        seed=seed,
+        out=out,
+        scratch=scratch,
+        settings=settings,
+        plugins=plugins,
     )
     print_pipeline(runs, plugin or [])
 

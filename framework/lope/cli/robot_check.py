@@ -37,7 +37,6 @@ def check_robot(
     picture = picture or free_path(f"{title_of(name)} check") / "robot.png"
     try:
         with closing(Camera(body)) as camera, replacing(picture) as aside:
-            picture.parent.mkdir(parents=True, exist_ok=True)
             Image.fromarray(camera.shoot(copy.copy(body.standing))).save(aside, "png")
         lines.append(("picture", str(picture)))
     except LopeError as error:

@@ -7,7 +7,7 @@ from string import Template
 
 from lope.errors import LopeError
 from lope.registry import Registry
-from lope.runs.folder import Run
+from lope.runs.folder import check_free
 from lope.runs.storage import write_errors
 
 TEMPLATES = Path(__file__).parent / "template"
@@ -22,7 +22,7 @@ def write_plugin(name: str, folder: Path) -> Path:
     module = "_".join(["lope", *words])
     if name in Registry().offers["algorithm"] or find_spec(module):
         raise LopeError(f"the name {name!r} is taken by an installed plugin; choose another")
-    Run.check_free(folder)
+    check_free(folder)
     values = {"name": name, "module": module, "learner": "".join(map(str.title, words))}
     files = {
         "pyproject": "pyproject.toml",

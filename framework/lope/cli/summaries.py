@@ -6,6 +6,7 @@ from typing import Any
 
 from lope.runs.folder import Run
 from lope.runs.trained import SavedPolicy
+from lope.skills.comparison import compare_with_scratch
 
 FIGURES = {
     "length_mean": ("episode length", "{:.1f} steps"),
@@ -64,6 +65,8 @@ def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
     print(f"\nTrained {', '.join(runs)} in {seconds:.0f} s.")
     for name, run in runs.items():
         print(f"  {name:{max(map(len, runs))}}  {_headline(run)}")
+    for row in compare_with_scratch(runs):
+        print(f"  {row['stage']} against scratch: {row['verdict']}")
     folder = next(iter(runs.values())).path.parent
     pictures = sorted(path.name for path in folder.iterdir() if path.suffix in (".gif", ".png"))
     print(f"The runs are in {folder}, with {', '.join(pictures)}. Next:")

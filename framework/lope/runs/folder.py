@@ -9,7 +9,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -23,7 +23,8 @@ from lope.config import Recipe, RunConfig
 from lope.errors import LopeError
 from lope.paths import anchor_paths
 from lope.registry import Plugins, Registry
-from lope.runs.storage import check_format, load_state, replacing, save_state, write_errors
+from lope.runs.checkpoints import Checkpoints
+from lope.runs.storage import check_format, load_state, replacing, save_state, sync, write_errors
 from lope.settings import validate
 from lope.sim.importing.sources import compile_spec
 from lope.state import State
@@ -31,6 +32,8 @@ from lope.yaml_files import read_yaml
 
 RunPath = str | os.PathLike[str]
 
+LOCK = ".lock"
+FIRST_FILES = {LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
 
@@ -39,6 +42,16 @@ def free_path(title: str) -> Path:
     name = re.sub(r"[^\w.]+", "-", title)
     paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(path for path in paths if not path.exists())
+
+
+def check_free(path: Path) -> None:
+    """Refuse a folder that holds anything but the start of a run that never came to be."""
+    names = (
+        {each.name.removeprefix(".partial-") for each in path.iterdir()} if path.is_dir() else set()
+    )
+    stillborn = LOCK in names and names <= FIRST_FILES and not (path / "config.yaml").exists()
+    if path.is_file() or (names and not stillborn):
+        raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
 
 
 class Run(os.PathLike[str]):
@@ -61,49 +74,42 @@ class Run(os.PathLike[str]):
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
-    @staticmethod
-    def check_free(path: Path) -> None:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
-
     @classmethod
+    @contextmanager
     def create(
-        cls, path: Path, config: RunConfig, registry: Registry, robot: mujoco.MjSpec | None
-    ) -> Run:
+        cls,
+        path: Path,
+        config: RunConfig,
+        registry: Registry,
+        checkpoint: State,
+        robot: mujoco.MjSpec | None,
+    ) -> Iterator[Run]:
+        """A new run, locked. Its config comes last, so a folder that has one can be resumed."""
         sources = {
             f"{role} {name}": registry.offers[role][name].source
             for role, name in _names_used(config, with_environment=True, with_training=True)
         }
         versions = {name: version(name) for name in RECORDED_PACKAGES}
         record = {"python": platform.python_version(), **versions, "plugins": sources}
-        with write_errors(path):
-            path.mkdir(parents=True, exist_ok=True)
-            # Exclusive creation settles a race between two runs for one folder.
-            with (path / "versions.json").open("x") as file:
-                json.dump(record, file, indent=2)
-        if robot:
-            robot.compiler.savecompiled = False  # Compiled values would be rounded.
-            with replacing(path / "robot.mjz") as aside:
-                robot.encode(str(aside), compile_spec(robot, "the robot"))
-        _save_config(config, path)
-        return cls(path)
+        check_free(path)
+        with _lock(path):
+            check_free(path)  # Another process may have been quicker.
+            with replacing(path / "versions.json") as aside:
+                aside.write_text(json.dumps(record, indent=2))
+            if robot:
+                robot.compiler.savecompiled = False  # Compiled values would be rounded.
+                with replacing(path / "robot.mjz") as aside:
+                    robot.encode(str(aside), compile_spec(robot, "the robot"))
+            Checkpoints(path / "checkpoint").save(checkpoint)
+            _save_config(config, path)
+            yield cls(path)
 
     def save_config(self, config: RunConfig) -> None:
         _save_config(config, self.path)
         self.config = config
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
-        with write_errors(self.path):
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                raise LopeError(f"another process is training {self.path}") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self) -> AbstractContextManager[None]:
+        return _lock(self.path)
 
     def registry(
         self, plugins: Plugins, *, with_environment: bool = False, with_training: bool = False
@@ -134,6 +140,12 @@ class Run(os.PathLike[str]):
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [json.loads(line) for line in lines]
 
+    @property
+    def finished(self) -> bool:
+        """Whether the budget is spent and the closing evaluation is written."""
+        last = self.metrics[-1:]
+        return bool(last) and last[0]["step"] >= self.config.steps and "eval_return" in last[0]
+
     def append_metrics(self, row: Mapping[str, Any]) -> int:
         """Add a row; return the file's new length."""
         path = self.path / "metrics.jsonl"
@@ -159,10 +171,26 @@ class Run(os.PathLike[str]):
         return load_state(path)
 
     def save_checkpoint(self, state: State) -> None:
-        save_state(state, self.path / "checkpoint.safetensors")
+        with write_errors(self.path):
+            sync(self.path / "metrics.jsonl")
+        Checkpoints(self.path / "checkpoint").save(state)
 
     def load_checkpoint(self) -> State:
-        return load_state(self.path / "checkpoint.safetensors")
+        return Checkpoints(self.path / "checkpoint").load()
+
+
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    with write_errors(folder):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise LopeError(f"another process is training {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _save_config(config: RunConfig, folder: Path) -> None:

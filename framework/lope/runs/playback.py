@@ -52,7 +52,6 @@ def record(
             for _ in islice(steps, 0, max(1, round(seconds / envs.step_seconds)), stride)
         ]
     with replacing(file) as aside:
-        file.parent.mkdir(parents=True, exist_ok=True)
         write(aside, frames, stride * envs.step_seconds)
 
 

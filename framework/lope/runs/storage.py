@@ -1,8 +1,7 @@
-"""Trees of tensors and JSON values in one safetensors file, written atomically."""
+"""Trees of tensors and JSON values as safetensors files, written atomically."""
 
 import json
 import os
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +9,16 @@ from typing import Any
 
 import numpy as np
 import torch
+import xxhash
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from lope.config import FORMAT
 from lope.errors import LopeError
 from lope.state import State
+
+BLOCK_BYTES = 4 << 20
 
 
 @contextmanager
@@ -24,9 +26,16 @@ def write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, SafetensorError) as error:
-        raise LopeError(
-            f"cannot write {path}: {getattr(error, 'strerror', None) or error}"
-        ) from error
+        reason = getattr(error, "strerror", None) or error
+        raise LopeError(f"cannot write {path}: {reason}") from error
+
+
+@contextmanager
+def _read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SafetensorError) as error:
+        raise LopeError(f"cannot read {path}: {error}") from None
 
 
 @contextmanager
@@ -34,13 +43,18 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` only once it is whole on disk."""
     aside = path.with_name(f".partial-{path.name}")
     with write_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield aside
-            with aside.open("rb+") as file:
-                os.fsync(file.fileno())
+            sync(aside)
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
 
 
 def check_format(version: Any, path: Path) -> None:
@@ -48,56 +62,98 @@ def check_format(version: Any, path: Path) -> None:
         raise LopeError(f"{path} has format {version} and this Lope reads {FORMAT}; upgrade Lope")
 
 
-def save_state(state: State, path: Path) -> None:
+def save_state(state: State, path: Path, blocks: Path | None = None) -> None:
+    """With `blocks`, large arrays go to that folder in pieces that are named by their content.
+    So a save writes only the part of a replay buffer that has changed, whoever wrote the buffer.
+    """
     tensors: dict[str, Tensor] = {}
-    tree = json.dumps(_encode(state, "", tensors))
-    metadata = {"format": str(FORMAT), "tree": tree, "checksum": _checksum(tree, tensors)}
+    tree = _encode(state, "", tensors)
+    large = {
+        name: _save_blocks(tensors.pop(name), blocks)
+        for name in list(tensors)
+        if blocks and tensors[name].nbytes > BLOCK_BYTES
+    }
+    content = json.dumps({"tree": tree, "blocks": large})
+    metadata = {"format": str(FORMAT), "content": content, "checksum": _checksum(content, tensors)}
     with replacing(path) as aside:
-        save_file(tensors, aside, metadata)
+        # Copies, because safetensors refuses tensors that share memory.
+        save_file({name: tensor.clone() for name, tensor in tensors.items()}, aside, metadata)
 
 
-def load_state(path: Path) -> State:
+def load_state(path: Path, blocks: Path | None = None) -> State:
+    with _read_errors(path), safe_open(path, "pt") as file:
+        metadata = file.metadata() or {}
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    check_format(metadata.get("format"), path)
+    if metadata.get("checksum") != _checksum(metadata.get("content", ""), tensors):
+        raise LopeError(f"cannot read {path}: it was changed after it was saved")
+    content = json.loads(metadata["content"])
+    for name, pieces in content["blocks"].items():
+        tensors[name] = torch.cat(
+            [_load_block((blocks or path.parent) / Path(each).name) for each in pieces]
+        )
+    return _decode(content["tree"], tensors)
+
+
+def referenced_blocks(path: Path) -> set[str]:
+    """The blocks that a saved state needs; none if it is missing or unreadable."""
     try:
         with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
-        raise LopeError(f"cannot read {path}: {error}") from None
-    check_format(metadata.get("format"), path)
-    if metadata.get("checksum") != _checksum(metadata.get("tree", ""), tensors):
+            large = json.loads(file.metadata()["content"])["blocks"]
+    except (OSError, SafetensorError, ValueError, KeyError):
+        return set()
+    return {name for pieces in large.values() for name in pieces}
+
+
+def _save_blocks(tensor: Tensor, folder: Path) -> list[str]:
+    names = []
+    for block in tensor.split(max(1, BLOCK_BYTES // tensor[0].nbytes)):
+        names.append(_block_name(block))
+        if not (folder / names[-1]).exists():
+            with replacing(folder / names[-1]) as aside:
+                save_file({"block": block}, aside)
+    return names
+
+
+def _load_block(path: Path) -> Tensor:
+    with _read_errors(path):
+        block = load_file(path).get("block")
+    if block is None or _block_name(block) != path.name:
         raise LopeError(f"cannot read {path}: it was changed after it was saved")
-    state: State = _decode(json.loads(metadata["tree"]), tensors)
-    return state
+    return block
 
 
-def _checksum(tree: str, tensors: Mapping[str, Tensor]) -> str:
-    checksum = zlib.crc32(tree.encode())
+def _block_name(block: Tensor) -> str:
+    return f"{_checksum('', {'block': block})}.safetensors"
+
+
+def _checksum(text: str, tensors: Mapping[str, Tensor]) -> str:
+    digest = xxhash.xxh3_128(text.encode())
     for _, tensor in sorted(tensors.items()):
+        digest.update(f"{tensor.dtype}{list(tensor.shape)}".encode())
         if tensor.numel():
-            checksum = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, checksum)
-    return f"{checksum:08x}"
+            digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def _encode(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
     """Plain values stay as they are; all else becomes `{kind: content}`."""
     match value:
         case Tensor():
-            # safetensors refuses tensors that share memory.
-            tensors[name] = value.detach().clone(memory_format=torch.contiguous_format)
+            tensors[name] = value.detach().contiguous()
             return {"tensor": name}
         case np.ndarray() | np.generic():
-            tensors[name] = torch.from_numpy(np.array(value, order="C"))
+            tensors[name] = torch.from_numpy(np.require(value, requirements="CW"))
             return {"array" if isinstance(value, np.ndarray) else "scalar": name}
         case Mapping():
-            return {
-                "mapping": [
-                    [
-                        _encode(key, f"{name}/{key}/key", tensors),
-                        _encode(item, f"{name}/{key}", tensors),
-                    ]
-                    for key, item in value.items()
+            pairs = [
+                [
+                    _encode(key, f"{name}/{key}/key", tensors),
+                    _encode(item, f"{name}/{key}", tensors),
                 ]
-            }
+                for key, item in value.items()
+            ]
+            return {"mapping": pairs}
         case list() | tuple():
             items = [_encode(item, f"{name}/{index}", tensors) for index, item in enumerate(value)]
             return items if isinstance(value, list) else {"tuple": items}
@@ -111,7 +167,7 @@ def _decode(value: Any, tensors: Mapping[str, Tensor]) -> Any:
         case {"array": name}:
             return tensors[name].numpy()
         case {"scalar": name}:
-            return tensors[name].numpy()[()]
+            return tensors[name].numpy().flat[0]
         case {"mapping": pairs}:
             return {_decode(key, tensors): _decode(item, tensors) for key, item in pairs}
         case {"tuple": items}:

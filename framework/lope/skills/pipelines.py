@@ -2,21 +2,24 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from lope.config import RunConfig
-from lope.errors import LopeError
-from lope.launch import start_run
+from lope.errors import Interrupted, LopeError
+from lope.launch import check_continuable, finish_run
 from lope.paths import anchor, anchor_paths, is_yaml
 from lope.registry import Plugins, Registry
 from lope.report.curves import plot_curves
 from lope.resolution import resolve
-from lope.runs.folder import Run, RunPath, free_path
+from lope.runs.folder import Run, RunPath, check_free, free_path
 from lope.runs.playback import record
-from lope.settings import validate
+from lope.settings import merge, validate
+from lope.skills.comparison import SCRATCH
 from lope.skills.stages import Pipeline
+from lope.world import Name
 from lope.yaml_files import read_yaml
 
 log = logging.getLogger("lope")
@@ -27,46 +30,72 @@ VIDEO_SECONDS = 5.0
 def pipeline(
     name: str | os.PathLike[str] | Pipeline,
     *,
-    robot: str | None = None,
+    robot: Name | None = None,
     algo: str | None = None,
     seed: int | None = None,
     out: RunPath | None = None,
+    scratch: bool = False,
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> dict[str, Run]:
     """Train a stock pipeline or a YAML file's; return the runs by stage.
 
-    The folder gets a run and a GIF for each stage, and `curves.png`. `settings` apply to every
-    stage, and all stages are checked before the first one trains.
+    `settings` apply to every stage, and all stages are checked before the first one trains.
+    Given the same `out` again, it keeps finished stages and resumes an interrupted one.
+    With `scratch`, each stage that has a parent is also trained without.
     """
     registry = Registry(plugins)
-    plan = name if isinstance(name, Pipeline) else _find(registry, os.fspath(name))
+    plan = find_pipeline(registry, name)
     folder = Path(out) if out else free_path(plan.name)
-    options = {"robot": robot, "algo": algo, "seed": seed}
-    overrides = [
-        {key: value for key, value in options.items() if value is not None},
-        settings or {},
-    ]
+    options = {"robot": robot and os.fspath(robot), "algo": algo, "seed": seed}
+    overrides = merge(
+        {key: value for key, value in options.items() if value is not None}, settings or {}
+    )
+    configs = resolve_stages(registry, plan, overrides, folder, scratch)
+    if not (folder / next(iter(configs))).is_dir():
+        check_free(folder)
+    for key, config in configs.items():
+        check_continuable(folder / key, config)
+
+    try:
+        runs = {key: finish_run(config, folder / key, plugins) for key, config in configs.items()}
+    except Interrupted:
+        again = f"repeat the command with --out {shlex.quote(str(folder))}"
+        raise Interrupted(f"stopped and saved; to go on, {again}") from None
+    illustrate(runs, folder, plugins)
+    return runs
+
+
+def resolve_stages(
+    registry: Registry, plan: Pipeline, overrides: Mapping[str, Any], folder: Path, scratch: bool
+) -> dict[str, RunConfig]:
     configs: dict[str, RunConfig] = {}
     for key, stage in plan.stages.items():
-        layer = {"robot": plan.robot, "algo": plan.algo, "task": stage.task}
-        budget = {"steps": stage.steps} if stage.steps else {}
+        own = {"robot": plan.robot, "algo": plan.algo, "task": stage.task, "steps": stage.steps}
+        layers = [{name: value for name, value in own.items() if value}, stage.settings, overrides]
+        parent = configs.get(stage.parent or "")
         start = {"init": str(folder / stage.parent) if stage.parent else None}
-        layers: list[Mapping[str, Any]] = [layer, budget, stage.settings, *overrides, start]
-        configs[key] = resolve(registry, layers, configs.get(stage.parent or ""))
-    Run.check_free(folder)
+        configs[key] = resolve(registry, [*layers, start], parent)
+        if scratch and parent:
+            same = configs[key].model_dump(include={"algo", "steps", "observe"})
+            configs[key + SCRATCH] = resolve(registry, [*layers, same], None)
+    return configs
 
-    runs = {key: start_run(registry, config, folder / key) for key, config in configs.items()}
+
+def illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:
+    """Write a GIF of each stage and the learning curves."""
     plot_curves(runs, folder / "curves.png")
     try:
         for key, run in runs.items():
             record(run, folder / f"{key}.gif", seconds=VIDEO_SECONDS, plugins=plugins)
     except LopeError as error:
         log.warning("the training is complete, but there are no videos: %s", error)
-    return runs
 
 
-def _find(registry: Registry, name: str) -> Pipeline:
+def find_pipeline(registry: Registry, name: str | os.PathLike[str] | Pipeline) -> Pipeline:
+    if isinstance(name, Pipeline):
+        return name
+    name = os.fspath(name)
     if is_yaml(name):
         plan, folder = (
             validate(Pipeline, {"name": Path(name).stem} | read_yaml(name)),

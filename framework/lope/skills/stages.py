@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
-from lope.errors import unknown
+from lope.errors import LopeError, unknown
 from lope.settings import Settings
 
 StageName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$")]
@@ -35,6 +35,11 @@ class Pipeline(Settings):
     def _check_parents(self) -> Self:
         names = list(self.stages)
         for index, stage in enumerate(self.stages.values()):
-            if stage.parent is not None and stage.parent not in names[:index]:
+            if stage.parent in names[index:]:
+                raise LopeError(
+                    f"the stage {names[index]!r} starts from {stage.parent!r}, which does not come "
+                    "before it; list parents first, with no cycle"
+                )
+            if stage.parent is not None and stage.parent not in names:
                 raise unknown("earlier stage", stage.parent, names[:index])
         return self

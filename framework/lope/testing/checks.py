@@ -65,6 +65,7 @@ class _Bench:
             "env_options.continuous": "continuous" in self.learner.actions,
             "seed": 1,
             "threads": 1,
+            "precision": "float32",
             "eval": {"every": 10**9, "keep": "latest"},
         }
         stock = resolve(self.registry, [base, self.settings], None)
@@ -94,8 +95,11 @@ class _Bench:
 
     def train_halfway(self) -> tuple[Training, Run]:
         config, rounds = self.config(self.zigzag, steps=2 * SHORT), count()
-        with process_set_up(config), closing(Training(self.registry, config)) as training:
-            run = Run.create(next(self.paths), config, self.registry, None)
+        with (
+            process_set_up(config),
+            closing(Training(self.registry, config)) as training,
+            training.create_run(next(self.paths)) as run,
+        ):
             training.run(
                 run, lambda: next(rounds) >= 2 if self.plans else training.clock.step >= SHORT
             )

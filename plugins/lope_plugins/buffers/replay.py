@@ -1,5 +1,6 @@
 """Experience replay with n-step returns."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,9 @@ import lope
 
 # These describe where an n-step transition ends; all other columns, where it starts.
 END_COLUMNS = ("terminated", "truncated", "next_action")
+SMALL_COLUMN_BYTES = 32
+# Resuming holds the buffer twice for a moment.
+MEMORY_SHARE = 0.45
 
 
 class ReplaySettings(lope.Settings):
@@ -42,6 +46,14 @@ class Replay(lope.Buffer):
         if settings.capacity < 4 * setup.envs.count:
             raise lope.LopeError(
                 f"buffer.capacity must be at least 4 x envs = {4 * setup.envs.count}"
+            )
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        row = 4 * self.spaces.observation_size + 8 * self.spaces.action_size + SMALL_COLUMN_BYTES
+        if settings.capacity * row > MEMORY_SHARE * memory:
+            raise lope.LopeError(
+                f"buffer.capacity={settings.capacity} needs {settings.capacity * row / 1e9:.1f} GB "
+                f"and this machine has {memory / 1e9:.1f} GB; "
+                f"at most {int(MEMORY_SHARE * memory / row)} would fit"
             )
         self.columns: lope.Columns = {
             "observation": np.zeros((settings.capacity, self.spaces.observation_size), np.float32),

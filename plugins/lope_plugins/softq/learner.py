@@ -78,10 +78,10 @@ class SoftQ(lope.Learner):
         # All four goals stay open only while Q is right in all four directions. So the data
         # start wide, and the soft value does not depend on where the policy now goes.
         "multigoal": {
-            "steps": 60_000,
+            "steps": 100_000,
             "eval": {"deterministic": False, "episodes": 100, "keep": "latest"},
             "critic": {"members": 1, "layer_norm": False, "scale": 10},
-            "sampler": {"name": "ou", "sigma": 0.3, "random_steps": 20_000},
+            "sampler": {"name": "ou", "sigma": 0.3, "random_steps": 30_000},
             "buffer.n_step": 1,
             "learner": {
                 "temperature": {"mode": "fixed", "initial": 10},

@@ -1,0 +1,40 @@
+"""A run's checkpoints: the latest, the one before it, and the blocks of their large arrays."""
+
+from pathlib import Path
+
+from lope.errors import LopeError
+from lope.runs.storage import load_state, referenced_blocks, save_state, write_errors
+from lope.state import State
+
+
+class Checkpoints:
+    """Whenever a save is cut short, `latest` or else `previous` is whole."""
+
+    def __init__(self, folder: Path) -> None:
+        self.latest, self.previous = folder / "latest.safetensors", folder / "previous.safetensors"
+        self.blocks = folder / "blocks"
+
+    def save(self, state: State) -> None:
+        new = self.latest.with_stem("new")
+        with write_errors(self.latest):
+            self.blocks.mkdir(parents=True, exist_ok=True)
+            save_state(state, new, self.blocks)
+            if self.latest.exists():
+                self.latest.replace(self.previous)
+            new.replace(self.latest)
+            used = referenced_blocks(self.latest) | referenced_blocks(self.previous)
+            for block in self.blocks.iterdir():
+                if block.name not in used:
+                    block.unlink()
+
+    def load(self) -> State:
+        if not self.latest.exists():
+            return load_state(self.previous, self.blocks)
+        try:
+            return load_state(self.latest, self.blocks)
+        except LopeError as error:
+            if not self.previous.exists():
+                raise
+            raise LopeError(
+                f"{error}; to go on from the checkpoint before it, delete {self.latest}"
+            ) from None

@@ -82,7 +82,6 @@ class Sampler(ActivePart, ABC):
 
     def __init__(self, settings: Any, setup: Setup) -> None:
         super().__init__(settings, setup)
-        self.first = np.ones(setup.envs.count, bool)
         self.active = np.ones(setup.envs.count, bool)
         self.promised: Columns = {}
         self.round_steps = 0
@@ -117,9 +116,8 @@ class Sampler(ActivePart, ABC):
             "truncated": outcome.truncated,
             "discount": np.float32(self.setup.discount) * ~outcome.terminated,
             "env": np.arange(envs.count),
-            "first": self.first,
+            "first": outcome.first,
         }
-        self.first = np.where(outcome.stepped, outcome.ended, self.first)
         self.round_steps += 1
         if "next_action" in self.setup.wanted:
             self.promised = self._choose(outcome.observation)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lope.errors import LopeError, nearest
-from lope.yaml_files import place_of
+from lope.yaml_files import Key, place_of
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
@@ -71,14 +71,16 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Overlay nested mappings; later ones win. A key may be dotted, as in `buffer.name`."""
     merged: dict[str, Any] = {}
     for layer in layers:
-        for dotted, value in layer.items():
-            key, _, rest = str(dotted).partition(".")
-            if rest:
+        for key, value in layer.items():
+            if isinstance(key, str) and "." in key:
+                key, _, rest = key.partition(".")
                 value = {rest: value}
-            elif isinstance(dotted, str):
-                key = dotted  # It may know its place in a file.
             if isinstance(value, Mapping):
                 below = merged.get(key)
+                if isinstance(below, int | float):  # A schedule, written as its constant value.
+                    below = {"start": below}
                 value = merge(below if isinstance(below, Mapping) else {}, value)
+            if isinstance(key, Key):  # Errors should give the place of the value that won.
+                merged = {key if name == key else name: item for name, item in merged.items()}
             merged[key] = value
     return merged

@@ -16,6 +16,7 @@ from lope.sim import Body, Environments, LocomotionSettings, RobotSettings, Task
 from lope.sim.gymnasium_in import GymnasiumEnvironments
 from lope.sim.gymnasium_out import RobotEnv, TaskEnv
 from lope.sim.locomotion import Locomotion
+from lope.yaml_files import to_yaml
 
 Name = str | os.PathLike[str]
 """A stock name, or a file's path."""
@@ -52,6 +53,7 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     if world.env:
         if world.robot or world.task:
             raise LopeError(f"{world.env} is a Gymnasium id, which takes no robot or task")
+        to_yaml(world.env_options)  # They must be storable.
         return world
     if world.env_options:
         raise LopeError("env_options is for Gymnasium ids; a task's settings are under task")

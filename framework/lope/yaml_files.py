@@ -37,11 +37,19 @@ class _Loader(yaml.SafeLoader):
         return {keys.get(key, key): value for key, value in mapping.items()}
 
 
-_Loader.add_implicit_resolver(
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(Key, lambda dumper, key: dumper.represent_str(str(key)))
+_EXPONENT = (
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$|^[-+]\.\d+$"),
     list("-+.0123456789"),
 )
+_Loader.add_implicit_resolver(*_EXPONENT)
+_Dumper.add_implicit_resolver(*_EXPONENT)  # So that text like "1e3" gets its quotes.
 
 
 def _parse(text: str | bytes, source: str) -> Any:
@@ -99,3 +107,12 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             raise LopeError(f"--set: the key {key!r} is given twice")
         values[key] = _parse(text, f"--set {key}")
     return values
+
+
+def to_yaml(values: dict[str, Any]) -> str:
+    try:
+        return yaml.dump(values, Dumper=_Dumper, sort_keys=False)
+    except yaml.representer.RepresenterError as error:
+        raise LopeError(
+            f"settings must be numbers, text, lists and mappings, not {error.args[-1]!r}"
+        ) from None

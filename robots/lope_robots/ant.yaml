@@ -1,3 +1,9 @@
-summary: Gymnasium's four-legged ant.
+summary: Gymnasium's four-legged ant, with position servos.
 model: gymnasium:ant.xml
 substeps: 4
+# It weighs under a kilogram and its motors give 150 N m, so raw torques throw it about.
+servos: true
+stiffness: 200
+damping: 20
+torque_limit: 150
+servo_reach: 40

@@ -43,7 +43,8 @@ def print_result(result: Mapping[str, Any]) -> None:
 
 
 def print_run(run: Run, plugins: Sequence[str]) -> None:
-    rows = run.metrics
+    module, named, _ = (run.config.env or "").partition(":")
+    rows, plugins = run.metrics, [*plugins, module] if named and module not in plugins else plugins
     last = rows[-1]
     if planned := [row for row in rows if "converged" in row]:
         outcome = "Converged" if planned[-1]["converged"] else "Had not converged"

@@ -18,11 +18,12 @@ class Checkpoints:
         new = self.latest.with_stem("new")
         with write_errors(self.latest):
             self.blocks.mkdir(parents=True, exist_ok=True)
-            save_state(state, new, self.blocks)
+            before = referenced_blocks(self.latest if self.latest.exists() else self.previous)
+            save_state(state, new, self.blocks, before)
             if self.latest.exists():
                 self.latest.replace(self.previous)
             new.replace(self.latest)
-            used = referenced_blocks(self.latest) | referenced_blocks(self.previous)
+            used = referenced_blocks(self.latest) | before
             for block in self.blocks.iterdir():
                 if block.name not in used:
                     block.unlink()

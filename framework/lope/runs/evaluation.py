@@ -63,7 +63,7 @@ class Trial:
         for key in changes.keys() - {*World.model_fields, "eval"}:
             raise unknown("setting", key, [*World.model_fields, "eval"])
         registry = run.registry(plugins, with_environment=True)
-        values = stack(registry, [run.config.model_dump(mode="json"), changes])
+        values = stack(registry, [run.config.model_dump(), changes])
         if changes.keys() - {"eval"}:
             values |= dict(resolve_world(registry, values))
         return cls(registry, validate(RunConfig, values), SavedPolicy(run).build(registry))

@@ -17,7 +17,6 @@ from typing import Any
 
 import filelock
 import mujoco
-import yaml
 
 from lope.config import Recipe, RunConfig
 from lope.errors import LopeError
@@ -28,7 +27,7 @@ from lope.runs.storage import check_format, load_state, replacing, save_state, s
 from lope.settings import validate
 from lope.sim.importing.sources import compile_spec
 from lope.state import State
-from lope.yaml_files import read_yaml
+from lope.yaml_files import read_yaml, to_yaml
 
 RunPath = str | os.PathLike[str]
 
@@ -194,14 +193,14 @@ def _lock(folder: Path) -> Iterator[None]:
 
 
 def _save_config(config: RunConfig, folder: Path) -> None:
-    values = config.model_dump(mode="json")
+    values = config.model_dump()
     if config.robot:
         values["robot"]["model"] = "robot.mjz"
     if config.init:
         values["init"] = os.path.relpath(config.init, folder)
     ordered = dict(sorted(values.items(), key=lambda item: isinstance(item[1], dict)))
     with replacing(folder / "config.yaml") as aside:
-        aside.write_text(yaml.safe_dump(ordered, sort_keys=False))
+        aside.write_text(to_yaml(ordered))
 
 
 def _names_used(

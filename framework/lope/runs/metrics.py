@@ -28,6 +28,7 @@ class Tally(Stateful):
             self._count(name, value, 1)
 
     def add_step(self, outcome: Outcome) -> None:
+        self.returns[outcome.first] = self.lengths[outcome.first] = 0
         self.returns += outcome.reward * outcome.valid
         self.lengths += outcome.valid
         valid = int(outcome.valid.sum())
@@ -37,7 +38,6 @@ class Tally(Stateful):
         if ended := int(outcome.ended.sum()):
             self._count("episode_return", float(self.returns[outcome.ended].sum()), ended)
             self._count("episode_length", float(self.lengths[outcome.ended].sum()), ended)
-            self.returns[outcome.ended] = self.lengths[outcome.ended] = 0
 
     def take(self) -> dict[str, float]:
         """The means since the last call."""

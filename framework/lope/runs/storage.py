@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -62,14 +62,16 @@ def check_format(version: Any, path: Path) -> None:
         raise LopeError(f"{path} has format {version} and this Lope reads {FORMAT}; upgrade Lope")
 
 
-def save_state(state: State, path: Path, blocks: Path | None = None) -> None:
+def save_state(
+    state: State, path: Path, blocks: Path | None = None, stored: Set[str] = frozenset()
+) -> None:
     """With `blocks`, large arrays go to that folder in pieces that are named by their content.
-    So a save writes only the part of a replay buffer that has changed, whoever wrote the buffer.
+    Those already `stored` are skipped, so only the changed part of a replay buffer is written.
     """
     tensors: dict[str, Tensor] = {}
     tree = _encode(state, "", tensors)
     large = {
-        name: _save_blocks(tensors.pop(name), blocks)
+        name: _save_blocks(tensors.pop(name), blocks, stored)
         for name in list(tensors)
         if blocks and tensors[name].nbytes > BLOCK_BYTES
     }
@@ -105,11 +107,11 @@ def referenced_blocks(path: Path) -> set[str]:
     return {name for pieces in large.values() for name in pieces}
 
 
-def _save_blocks(tensor: Tensor, folder: Path) -> list[str]:
-    names = []
+def _save_blocks(tensor: Tensor, folder: Path, stored: Set[str]) -> list[str]:
+    names: list[str] = []
     for block in tensor.split(max(1, BLOCK_BYTES // tensor[0].nbytes)):
         names.append(_block_name(block))
-        if not (folder / names[-1]).exists():
+        if names[-1] not in stored and names[-1] not in names[:-1]:
             with replacing(folder / names[-1]) as aside:
                 save_file({"block": block}, aside)
     return names

@@ -34,6 +34,8 @@ class Outcome:
     terms: dict[str, np.ndarray] = field(default_factory=dict)
     """The reward's named pieces."""
     stepped: np.ndarray = field(init=False)
+    first: np.ndarray = field(init=False)
+    """This was the episode's first step."""
     valid: np.ndarray = field(init=False)
     """Stepped, and gave finite numbers. The episode of a faulty step ends there."""
     ended: np.ndarray = field(init=False)
@@ -94,6 +96,7 @@ class Environments(Stateful, ABC):
     ) -> Outcome:
         outcome = self.advance(actions, mask, meanwhile or (lambda: None))
         finite = np.isfinite(outcome.observation).all(1) & np.isfinite(outcome.reward)
+        outcome.first = self.elapsed == 0
         self.elapsed += mask
         self.faults = (self.faults + mask) * ~finite
         if not finite.all():

@@ -17,7 +17,7 @@ class Stage(Settings):
     """An earlier stage to start from."""
     steps: PositiveInt | None = None
     """The budget; by default the algorithm's own."""
-    settings: dict[str, Any] = {}
+    settings: dict[Any, Any] = {}
     """Any of a run's settings."""
 
 

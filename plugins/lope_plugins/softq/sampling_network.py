@@ -1,7 +1,7 @@
 """The amortised sampler a = f(noise; s) of an energy-based policy."""
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 import lope
@@ -9,11 +9,11 @@ from lope.learning import Network, NetworkSettings
 
 # tanh(0.85 z) is close to uniform for a standard normal z.
 INITIAL_SPREAD = 0.85
-# A steep response to the noise is what leaves the valley between two peaks empty.
-NOISE_GAIN = 4.0
 
 
 class SamplingNetworkSettings(NetworkSettings):
+    noise_gain: PositiveFloat = 4.0
+    """A factor on the network's noise. A steep response empties the valley between two peaks."""
     candidates: PositiveInt = 8
     """The fixed draws among which the deterministic action is the best by Q."""
 
@@ -45,7 +45,9 @@ class SamplingNetwork(lope.Policy):
 
     def particles(self, observation: Tensor, noise: Tensor) -> Tensor:
         """Actions before the tanh. `noise` may have a leading dimension of particles."""
-        shift, log_scale = self.network.forward(observation, NOISE_GAIN * noise)[0].chunk(2, -1)
+        shift, log_scale = self.network.forward(observation, self.settings.noise_gain * noise)[
+            0
+        ].chunk(2, -1)
         return torch.addcmul(shift, log_scale.clamp(-8, 2).exp(), noise, value=INITIAL_SPREAD)
 
     def forward(self, observation: Tensor, noise: Tensor) -> Tensor:

@@ -4,12 +4,13 @@ gait: jump
 period: 3.0
 duty: 0.48
 feet_together: true
+fall_tilt: 40
 terms:
-  apex: {weight: 5}
-  bounce: {weight: 4}
+  apex: {weight: 7}
+  bounce: {weight: 5}
   footfall: {weight: 2}
-  together: {weight: 2}
-  upright: {weight: 2}
+  together: {weight: 3}
+  upright: {weight: 3}
   heading: {weight: 0.5}
-  speed: {weight: 1, margin: 0.5}
+  speed: {weight: 3, margin: 0.7}
   effort: {weight: 0.5}

@@ -1,16 +1,16 @@
-summary: Run forward at 1.35 sqrt(gL), with a flight between the steps.
+summary: Run forward at 1.4 sqrt(gL), with a flight between the steps.
 needs: [legged]
 gait: run
-speed: 1.35
+speed: 1.4
 period: 2.2
 duty: 0.33
 terms:
-  speed: {weight: 5, margin: 1.35}
+  speed: {weight: 6, margin: 1.4}
   footfall: {weight: 3}
   stride: {weight: 2, margin: 0.6}
-  upright: {weight: 1.5}
+  upright: {weight: 2}
   heading: {weight: 1}
   tall: {weight: 0.5}
   effort: {weight: 1}
 variants:
-  one-legged: {period: 1.7}
+  one-legged: {period: 2.0, duty: 0.3, terms: {speed: {weight: 10}, stride: null}}

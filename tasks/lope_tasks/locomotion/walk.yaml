@@ -9,9 +9,10 @@ terms:
   footfall: {weight: 3}
   stride: {weight: 3}
   clearance: {weight: 1}
-  upright: {weight: 1.5}
+  upright: {weight: 2}
   heading: {weight: 1}
   tall: {weight: 1}
   effort: {weight: 1}
 variants:
   one-legged: {period: 2.0}
+  many-legged: {duty: 0.68}

@@ -76,7 +76,7 @@ class Bounce(GaitTerm):
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         take_off = max(task.period * (1 - task.duty) / 2, 1e-6) * now.body.unit_speed
         wanted = np.interp(now.phase, [0, task.duty, 1], [-take_off, take_off, -take_off])
-        return cone(now.velocity[:, 2] - wanted, 1.5 * take_off)
+        return cone(now.velocity[:, 2] - wanted, 1.2 * take_off)
 
 
 class Apex(GaitTerm):

@@ -70,11 +70,11 @@ class Upright(Term):
 
     name = "upright"
     needs = ("legged",)
-    degrees: PositiveFloat = 12.0
-    """The tilt that halves the score."""
+    degrees: PositiveFloat = 35.0
+    """The tilt at which the score reaches 0."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        return bell(now.tilt, math.radians(self.degrees))
+        return cone(now.tilt, math.radians(self.degrees))
 
 
 class Tall(Term):

@@ -1,0 +1,149 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import distributions
+
+import lope
+from lope.learning import (
+    Categorical,
+    Clock,
+    Gaussian,
+    Normaliser,
+    Optimiser,
+    Schedule,
+    SquashedGaussian,
+    Target,
+    advantages,
+    discounted_returns,
+)
+
+
+@pytest.fixture
+def parts(build):
+    return build({"env": "Pendulum-v1", "algo": "sac", "steps": 1000, "precision": "bfloat16"})
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(
+    st.lists(st.sampled_from(["on", "on", "on", "fall", "limit"]), min_size=1, max_size=40),
+    st.floats(0, 1),
+)
+def test_returns_and_advantages_match_a_naive_loop(endings, decay):
+    count = len(endings)
+    reward, value, next_value = torch.randn(
+        3, count, generator=torch.Generator().manual_seed(count)
+    )
+    goes_on = [ending == "on" and row + 1 < count for row, ending in enumerate(endings)]
+    batch = lope.Batch(
+        reward=reward,
+        discount=torch.tensor([0.0 if ending == "fall" else 0.9 for ending in endings]),
+        following=torch.tensor([row + 1 if goes_on[row] else -1 for row in range(count)]),
+    )
+    returns, gae = torch.zeros(2, count)
+    for row in reversed(range(count)):
+        discount = batch.discount[row]
+        returns[row] = reward[row] + discount * (
+            returns[row + 1] if goes_on[row] else next_value[row]
+        )
+        error = reward[row] + discount * next_value[row] - value[row]
+        gae[row] = error + (discount * decay * gae[row + 1] if goes_on[row] else 0)
+
+    torch.testing.assert_close(discounted_returns(batch, next_value), returns)
+    torch.testing.assert_close(advantages(batch, value, next_value, decay), gae)
+
+
+def test_distributions_match_torchs():
+    mean, log_std, noise = 0.5 * torch.randn(3, 50, 4, generator=torch.Generator().manual_seed(0))
+    normal = distributions.Normal(mean, log_std.exp())
+    squashed = distributions.TransformedDistribution(normal, distributions.TanhTransform())
+    for ours, theirs in (
+        (Gaussian(mean, log_std), normal),
+        (SquashedGaussian(mean, log_std), squashed),
+    ):
+        action, log_probability = ours.sample_with_log_probability(noise)
+        torch.testing.assert_close(
+            log_probability, theirs.log_prob(action).sum(-1), atol=1e-3, rtol=0
+        )
+        torch.testing.assert_close(log_probability, ours.log_probability(action), atol=1e-3, rtol=0)
+    torch.testing.assert_close(Gaussian(mean, log_std).entropy(), normal.entropy().sum(-1))
+
+
+def test_categorical_draws_follow_each_heads_probabilities():
+    chances = torch.tensor([[0.7, 0.2, 0.1], [0.0, 0.5, 0.5]])
+    noise = torch.randn(20_000, 6, generator=torch.Generator().manual_seed(0))
+    drawn = torch.nn.functional.one_hot(Categorical(chances.log()).sample(noise)).float().mean(0)
+    torch.testing.assert_close(drawn, chances, atol=0.01, rtol=0)
+
+
+def test_schedules():
+    halfway = Clock(step=50, horizon=100)
+    assert Schedule(start=2)(halfway) == 2
+    assert Schedule(start=2, end=1)(halfway) == 1.5
+    assert Schedule(start=2, end=1, share=0.25)(halfway) == 1
+    assert Schedule(start=1, end=1e-4, steps=200, shape="log-linear")(halfway) == pytest.approx(0.1)
+
+
+def test_the_normaliser_standardises_the_marked_columns_once_refreshed():
+    data = np.random.default_rng(0).normal([100, 3, 7], [5, 2, 0], (500, 3)).astype(np.float32)
+    normaliser = Normaliser(np.array([True, False, True]))
+    normaliser.observe(data[:200])
+    normaliser.observe(data[200:])
+    assert normaliser.scale.eq(1).all()
+    normaliser.refresh()
+    scaled = normaliser(torch.from_numpy(data)).numpy()
+    np.testing.assert_allclose(
+        [scaled[:, 0].mean(), scaled[:, 0].std(), scaled[:, 2].max()], [0, 1, 0], atol=1e-3
+    )
+    np.testing.assert_array_equal(scaled[:, 1], data[:, 1])
+
+
+def test_the_optimiser_is_adam_with_clipping(parts):
+    critic, twin = parts.agent.critic, Target(parts.agent.critic).network.requires_grad_()
+    ours, theirs = Optimiser(critic, 0.01, max_norm=0.5), torch.optim.Adam(twin.parameters(), 0.01)
+    observation, action = torch.ones(8, 3), torch.linspace(-1, 1, 8)[:, None]
+    for _ in range(3):
+        ours.minimise((critic.q(observation, action) - 5).square().mean())
+        theirs.zero_grad()
+        (twin.q(observation, action) - 5).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.5)
+        theirs.step()
+    torch.testing.assert_close(
+        critic.q(observation, action), twin.q(observation, action), atol=1e-3, rtol=0
+    )
+
+
+def test_a_target_moves_a_share_of_the_way_each_period(parts):
+    target = Target(parts.agent.critic, rate=0.25, period=2)
+    start = next(target.network.parameters()).clone()
+    next(parts.agent.critic.parameters()).detach().add_(1)
+    moved = []
+    for _ in range(2):
+        target.follow()
+        moved.append((next(target.network.parameters()) - start).mean().item())
+    assert moved == pytest.approx([0, 0.25])
+
+
+def test_bfloat16_products_stay_close_to_float32(parts):
+    observation, action = (
+        torch.linspace(-2, 2, 300).view(100, 3),
+        torch.linspace(-1, 1, 100)[:, None],
+    )
+    reduced, exact = (
+        parts.agent.critic.q(observation, action),
+        parts.agent.critic.q(observation[:20], action[:20]),
+    )
+    assert 0 < (reduced[:, :20] - exact).abs().max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("fixed", 0.1), ("annealed", 0.01), ("tuned", 0.1 * math.exp(-1e-3))]
+)
+def test_temperature_modes(build, mode, expected):
+    training = build({"env": "Pendulum-v1", "steps": 100, "learner.temperature.mode": mode})
+    training.clock.step = 50
+    training.learner.temperature.tune(entropy=0.6)
+    assert training.learner.temperature.value == pytest.approx(expected)

@@ -23,6 +23,7 @@ import lope
 
 RESULTS = Path(__file__).parent / "results" / "learning.jsonl"
 RUNS = Path("runs/benchmarks")
+GAITS = ("walk", "run", "jump")
 SEEDS = (101, 102, 103)
 
 
@@ -38,10 +39,10 @@ class Case:
 
     @property
     def name(self) -> str:
-        return f"{self.suite}/{self.target.replace(' ', '-')}/{self.algo}/{self.seed}"
+        return f"{self.suite}/{Path(self.target).name.replace(' ', '-')}/{self.algo}/{self.seed}"
 
 
-def cases() -> Iterator[Case]:
+def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
         walk = Case("gaits", "walker walk", "softq", seed)
@@ -49,19 +50,29 @@ def cases() -> Iterator[Case]:
         for task in ("run", "jump"):
             yield Case("gaits", f"walker {task}", "softq", seed, parent=walk)
         yield Case("gaits", "walker walk", "dqn", seed)
-        yield Case("multigoal", "multigoal", "softq", seed, None, 400, {"task.start_spread": 0})
+        for robot in ("cheetah", "hopper", "ant", "go1"):
+            yield from (Case("robots", f"{robot} {task}", "softq", seed) for task in GAITS)
+        for target in ("go1 track", "humanoid stand", "humanoid walk", "swimmer forward"):
+            yield Case("robots", target, "softq", seed)
+        for model in models:
+            yield Case("imported", f"{model} walk", "softq", seed)
+        yield Case(
+            "multigoal", "multigoal", "softq", seed + 100, None, 400, {"task.start_spread": 0}
+        )
         for algo in ("softq", "sac", "td3", "ppo"):
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
         yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
         for target in ("CartPole-v1", "Acrobot-v1"):
-            yield from (Case("classic", target, algo, seed) for algo in discrete)
-        yield Case("classic", "InvertedPendulum-v5", "a2c", seed)
+            yield from (
+                Case("classic", target, algo, seed + 100, episodes=100) for algo in discrete
+            )
+        yield Case("classic", "InvertedPendulum-v5", "a2c", seed + 100)
 
 
 def measure(case: Case) -> dict[str, Any]:
     started = time.process_time()
     run = lope.train(
-        *case.target.split(),
+        *case.target.rsplit(" ", 1),
         algo=case.algo,
         seed=case.seed,
         threads=1,
@@ -100,6 +111,8 @@ def print_table(rows: list[dict[str, Any]]) -> None:
             "jump_height",
             "cost_of_transport",
             "falls",
+            "tracking_error",
+            "missed",
             "goal_shares",
         ):
             if key in seeds[0]:
@@ -111,10 +124,15 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("patterns", nargs="+", help="shell-style patterns of case names")
+    parser.add_argument(
+        "--models", nargs="+", type=Path, default=[], help="for the suite `imported`"
+    )
     parser.add_argument("--table", action="store_true", help="train nothing")
     options = parser.parse_args()
     chosen = [
-        case for case in cases() if any(fnmatch(case.name, each) for each in options.patterns)
+        case
+        for case in cases(options.models)
+        if any(fnmatch(case.name, each) for each in options.patterns)
     ]
     for case in chosen:
         if not options.table and case.name not in recorded():

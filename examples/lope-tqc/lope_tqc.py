@@ -47,7 +47,7 @@ class TQC(lope.Learner):
         "sampler": {"name": "policy"},
         "buffer": {"name": "recent", "n_step": 3},
     }
-    variants = {"robot": {"envs": 16, "discount": 0.97, "steps": 200_000}}
+    variants = {"robot": {"envs": 16, "discount": 0.95, "steps": 200_000}}
     settings: TQCSettings
 
     def __init__(self, settings: TQCSettings, setup: lope.Setup) -> None:

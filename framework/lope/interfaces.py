@@ -36,7 +36,7 @@ class Policy(Part, nn.Module):
 
     def mode(self, observation: Tensor) -> Tensor:
         """The deterministic action."""
-        return self.forward(observation, torch.zeros(len(observation), self.noise_size))
+        return self.forward(observation, torch.zeros(observation.shape[0], self.noise_size))
 
 
 class Critic(Part, nn.Module, ABC):

@@ -77,6 +77,19 @@ def start_run(
 ) -> Run:
     _check_seconds(seconds)
     path = Path(out) if out else free_path(f"{config.title} {config.algo}")
+    with _new_run(registry, config, path) as (training, run):
+        _train(training, run, seconds)
+    return run
+
+
+def create_run(registry: Registry, config: RunConfig, path: Path) -> Run:
+    """A run at step 0, for another process to resume."""
+    with _new_run(registry, config, path) as (_, run):
+        return run
+
+
+@contextmanager
+def _new_run(registry: Registry, config: RunConfig, path: Path) -> Iterator[tuple[Training, Run]]:
     check_free(path)
     parent = SavedPolicy(Run(config.init)) if config.init else None
     with (
@@ -84,8 +97,7 @@ def start_run(
         closing(Training(registry, config, parent)) as training,
         training.create_run(path) as run,
     ):
-        _train(training, run, seconds)
-    return run
+        yield training, run
 
 
 def resume(
@@ -118,13 +130,13 @@ def resume(
 
 
 def check_continuable(path: Path, config: RunConfig) -> None:
-    """Refuse a folder that is neither free nor a run with this very config."""
+    """Refuse a folder that is neither free nor a run with this config, at any length."""
     if not (path / "config.yaml").exists():
         check_free(path)
         return
     # A run names its own copy of the model, and its parent as seen from its folder.
     own, stored = (
-        each.model_dump(mode="json", exclude={"init": True, "robot": {"model"}})
+        each.model_dump(mode="json", exclude={"init": True, "steps": True, "robot": {"model"}})
         for each in (config, Run(path).config)
     )
     if changed := [key for key in own if own[key] != stored[key]]:
@@ -140,7 +152,9 @@ def finish_run(config: RunConfig, path: Path, plugins: Plugins) -> Run:
     if not (path / "config.yaml").exists():
         return start_run(Registry(plugins), config, path)
     run = Run(path)
-    return run if run.finished else resume(run, plugins=plugins)
+    return (
+        run if run.has_reached(config.steps) else resume(run, steps=config.steps, plugins=plugins)
+    )
 
 
 def _check_seconds(seconds: float | None) -> None:
@@ -150,6 +164,7 @@ def _check_seconds(seconds: float | None) -> None:
 
 def _train(training: Training, run: Run, seconds: float | None) -> None:
     deadline = time.perf_counter() + (seconds or float("inf"))
+    run.roll_back(training.metrics_bytes, training.best)
     training.registry.hook.lope_on_start(run=run)
     try:
         with _catching_signals() as signalled:

@@ -138,16 +138,19 @@ def _complete(part: type[Part], values: Any, place: str) -> Section:
     return validate(kind, values, place).model_dump(mode="json")
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _fitted_defaults(steps: int) -> Layer:
     """What depends on the budget or the machine. It is stored, so a resumed run keeps it."""
     capabilities = torch.cpu.get_capabilities()
     reduced = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return {
         "horizon": steps,
         "log_every": max(1, steps // 100),
         "eval.every": max(1, steps // 10),
-        "threads": min(cores or 1, 8),
+        "threads": min(usable_cores(), 8),
         "precision": "bfloat16" if reduced else "float32",
     }
 

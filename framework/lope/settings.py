@@ -45,7 +45,8 @@ def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:
         raise LopeError(f"the setting {key!r} is required")
     reason = error["msg"].removeprefix("Value error, ")
     given = "" if isinstance(error["input"], Mapping) else f", not {error['input']!r}"
-    raise LopeError(f"{written}bad setting {key!r}: {reason[0].lower()}{reason[1:]}{given}")
+    subject = f"setting {key!r}" if key else "settings"
+    raise LopeError(f"{written}bad {subject}: {reason[0].lower()}{reason[1:]}{given}")
 
 
 def _where_written(values: Any, path: tuple[int | str, ...]) -> str:

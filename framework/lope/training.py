@@ -92,7 +92,6 @@ class Training(Stateful):
     def run(self, run: Run, should_stop: Callable[[], bool]) -> None:
         """Train until the budget is spent, or `should_stop` says so between two rounds."""
         config = self.config
-        run.roll_back(self.metrics_bytes, self.best)
         torch.set_rng_state(self.torch_state)
         # Freeing one large block teaches glibc to keep smaller ones, rather than return each
         # activation to the system and fault it in again.

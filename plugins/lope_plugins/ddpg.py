@@ -38,7 +38,7 @@ class DDPG(lope.Learner):
     }
     variants = {
         "mujoco": {"steps": 300_000, "critic.scale": 10, "sampler.random_steps": 10_000},
-        "robot": {"discount": 0.97, "critic.scale": 1},
+        "robot": {"discount": 0.95, "critic.scale": 1},
     }
     settings: DDPGSettings
 
@@ -83,7 +83,7 @@ class TD3(DDPG):
     }
     variants = {
         "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
-        "robot": {"discount": 0.97, "critic.scale": 1, "buffer.n_step": 3},
+        "robot": {"discount": 0.95, "critic.scale": 1, "buffer.n_step": 3},
     }
 
 

@@ -36,7 +36,7 @@ class DQN(lope.Learner):
             "critic.hidden": [256, 256],
             "sampler.epsilon": {"start": 0.5, "end": 0.05, "share": 0.2},
         },
-        "robot": {"discount": 0.97},
+        "robot": {"discount": 0.95},
     }
     settings: DQNSettings
 

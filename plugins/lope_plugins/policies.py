@@ -1,5 +1,7 @@
 """The stock policies. Soft Q-learning's sampling network is in `softq`."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -14,11 +16,17 @@ from lope.learning import (
 )
 
 
-class Softmax(lope.Policy):
+class CategoricalPolicy(lope.Policy):
+    actions = {"discrete"}
+
+    def mode(self, observation: Tensor) -> Tensor:
+        return cast(Categorical, self.distribution(observation)).log_probabilities.argmax(-1)
+
+
+class Softmax(CategoricalPolicy):
     """A network's logits over each head's levels."""
 
     name = "softmax"
-    actions = {"discrete"}
     provides = {"log-density"}
     settings: NetworkSettings
 
@@ -100,11 +108,10 @@ class Greedy(lope.Policy):
         return self.setup.critic.action_values(observation).mean(0).argmax(-1)
 
 
-class Boltzmann(lope.Policy):
+class Boltzmann(CategoricalPolicy):
     """exp(Q / temperature) over discrete actions. A soft learner sets the temperature."""
 
     name = "boltzmann"
-    actions = {"discrete"}
     provides = {"acts-through-q", "energy-based"}
     needs = {"critic": {"q"}, "environment": {"shared-observations"}}
     temperature: Tensor

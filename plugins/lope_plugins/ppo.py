@@ -40,7 +40,7 @@ class PPO(lope.Learner):
         "envs": 16,
         "steps": 100_000,
         "policy": {"name": "gaussian", "hidden": [64, 64], "activation": "tanh"},
-        "critic": {"name": "network", "hidden": [64, 64], "scale": 10},
+        "critic": {"name": "network", "hidden": [64, 64], "activation": "tanh", "scale": 10},
         "sampler": {"name": "policy"},
         "buffer": {"name": "rollout", "length": 64},
         "learner": {"epochs": 10, "minibatch_size": 256},
@@ -51,11 +51,11 @@ class PPO(lope.Learner):
             "envs": 32,
             "steps": 1_500_000,
             "policy.hidden": [128, 128],
-            "critic.hidden": [128, 128],
+            "critic": {"hidden": [128, 128], "activation": "relu"},
             "buffer.length": 128,
             "learner": {"epochs": 5, "minibatch_size": 512},
         },
-        "robot": {"discount": 0.97, "envs": 64, "buffer.length": 64},
+        "robot": {"discount": 0.95, "envs": 64, "buffer.length": 64},
     }
     settings: PPOSettings
 

@@ -38,7 +38,7 @@ class SAC(lope.Learner):
     variants = {
         "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
         "robot": {
-            "discount": 0.97,
+            "discount": 0.95,
             "critic.scale": 1,
             "buffer.n_step": 3,
             "learner.temperature.initial": 0.03,

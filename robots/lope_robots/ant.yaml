@@ -3,7 +3,7 @@ model: gymnasium:ant.xml
 substeps: 4
 # It weighs under a kilogram and its motors give 150 N m, so raw torques throw it about.
 servos: true
-stiffness: 200
+stiffness: 350
 damping: 20
 torque_limit: 150
 servo_reach: 40

@@ -196,6 +196,47 @@ def play(
         view(run, seed=seed, settings=settings, plugins=plugin or [])
 
 
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of runs.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default report.html.")] = None,
+    plugin: Plugin = None,
+) -> None:
+    """Write one HTML page with curves, gaits, videos and the settings that differ."""
+    print(f"Wrote {lope.write_report(runs, out=out, plugins=plugin or [])}")
+
+
+@app.command()
+def export(
+    run: RunFolder,
+    onnx: Annotated[Path, Option(metavar="FILE", help="The model to write.")],
+    plugin: Plugin = None,
+) -> None:
+    """Write a run's best policy as an ONNX model."""
+    for file in lope.export(run, onnx, plugins=plugin or []):
+        print(f"Wrote {file}")
+
+
+@app.command()
+def sweep(
+    file: Annotated[Path, Argument(metavar="FILE", help="The sweep's YAML file.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="By default runs/NAME, after the file.")
+    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster.")] = None,
+    set_: Set = None,
+    plugin: Plugin = None,
+) -> None:
+    """Run seeds, a grid or a search. A rerun does only what is missing."""
+    from lope.cli.summaries import print_sweep
+
+    result = lope.sweep(
+        file, out=out, ray=ray, settings=parse_assignments(set_ or []), plugins=plugin or []
+    )
+    print_sweep(result)
+    raise typer.Exit(int(bool(result.failures)))
+
+
 @app.command("list")
 def list_parts(
     name: Annotated[str | None, Argument(help="Explain the settings of this one.")] = None,

@@ -1,12 +1,16 @@
 """What the commands say when they end: what was learned, where it is, and what to type next."""
 
+import json
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lope.runs.folder import Run
 from lope.runs.trained import SavedPolicy
 from lope.skills.comparison import compare_with_scratch
+
+if TYPE_CHECKING:
+    from lope.sweeps.sweeping import SweepResult
 
 FIGURES = {
     "length_mean": ("episode length", "{:.1f} steps"),
@@ -56,6 +60,7 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
     print(f"The policy kept: {_headline(run)}\nIt is in {run.path}. Next:")
     _suggest(plugins, "eval", run.path)
     _suggest(plugins, "play", run.path, "--video", run.path / "play.gif")
+    _suggest(plugins, "report", run.path)
     if not planned:
         total = run.config.steps * (2 if last["step"] >= run.config.steps else 1)
         _suggest(plugins, "resume", run.path, "--steps", total)
@@ -69,10 +74,23 @@ def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
     for row in compare_with_scratch(runs):
         print(f"  {row['stage']} against scratch: {row['verdict']}")
     folder = next(iter(runs.values())).path.parent
-    pictures = sorted(path.name for path in folder.iterdir() if path.suffix in (".gif", ".png"))
+    pictures = sorted(
+        path.name for path in folder.iterdir() if path.suffix in (".gif", ".png", ".html")
+    )
     print(f"The runs are in {folder}, with {', '.join(pictures)}. Next:")
     for run in runs.values():
         _suggest(plugins, "eval", run.path)
+
+
+def print_sweep(result: "SweepResult") -> None:
+    print(f"\n{len(result.runs)} runs are in {result.path}; {len(result.failures)} failed.")
+    for path, reason in result.failures.items():
+        print(f"  {path}: {reason}")
+    if result.trials and (best := dict(result.trials[0])).pop("state") == "complete":
+        print(f"The best is trial {best.pop('trial')}, with a return of {best.pop('return'):.4g}:")
+        print(" ", shlex.join(f"--set={key}={json.dumps(value)}" for key, value in best.items()))
+    if result.runs:
+        print(f"Open {result.path / 'report.html'}")
 
 
 def _headline(run: Run) -> str:

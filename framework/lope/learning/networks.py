@@ -85,7 +85,7 @@ class Network(nn.Module):
         if extra is not None:
             inputs = torch.cat([inputs.expand(*extra.shape[:-1], -1), extra], -1)
         features = inputs.reshape(1, -1, inputs.shape[-1])
-        if features.shape[1] >= ROWS_FOR_REDUCED_PRECISION:
+        if self.dtype != features.dtype and features.shape[1] >= ROWS_FOR_REDUCED_PRECISION:
             features = features.to(self.dtype)
         if self.members > 1:
             features = features.expand(self.members, -1, -1).contiguous()

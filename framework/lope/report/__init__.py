@@ -1,1 +1,1 @@
-"""Pictures of runs."""
+"""Figures of runs, and the HTML page that holds them."""

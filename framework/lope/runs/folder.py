@@ -96,9 +96,7 @@ class Run(os.PathLike[str]):
             with replacing(path / "versions.json") as aside:
                 aside.write_text(json.dumps(record, indent=2))
             if robot:
-                robot.compiler.savecompiled = False  # Compiled values would be rounded.
-                with replacing(path / "robot.mjz") as aside:
-                    robot.encode(str(aside), compile_spec(robot, "the robot"))
+                save_model(robot, path / "robot.mjz")
             Checkpoints(path / "checkpoint").save(checkpoint)
             _save_config(config, path)
             yield cls(path)
@@ -139,11 +137,10 @@ class Run(os.PathLike[str]):
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [json.loads(line) for line in lines]
 
-    @property
-    def finished(self) -> bool:
-        """Whether the budget is spent and the closing evaluation is written."""
-        last = self.metrics[-1:]
-        return bool(last) and last[0]["step"] >= self.config.steps and "eval_return" in last[0]
+    def has_reached(self, steps: int) -> bool:
+        """Whether training got that far, or a planner to its end, and was then evaluated."""
+        last = (self.metrics or [{}])[-1]
+        return "eval_return" in last and (last["step"] >= steps or not self.config.sampler)
 
     def append_metrics(self, row: Mapping[str, Any]) -> int:
         """Add a row; return the file's new length."""
@@ -190,6 +187,13 @@ def _lock(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def save_model(spec: mujoco.MjSpec, path: Path) -> None:
+    """One archive with the model and all its assets."""
+    spec.compiler.savecompiled = False  # Compiled values would be rounded.
+    with replacing(path) as aside:
+        spec.encode(str(aside), compile_spec(spec, "the robot"))
 
 
 def _save_config(config: RunConfig, folder: Path) -> None:

@@ -25,6 +25,7 @@ from lope.sim.rendering import aim
 from lope.world import make_environments
 
 FRAMES_PER_SECOND = 22
+SHORT_SECONDS = 5.0
 
 
 def record(

@@ -24,7 +24,7 @@ class Body:
     def __init__(self, settings: RobotSettings, walls: Sequence[Wall] = ()) -> None:
         """Each wall runs from (x, y) to (x, y), in units of the robot's size."""
         self.source = read_model(settings.model)
-        spec = self.source.copy()
+        self.spec = spec = self.source.copy()
         _change_joint_ranges(spec, settings)
         keyframes = scene.isolate_robot(spec, settings.model)
         self.skeleton = skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
@@ -65,6 +65,9 @@ class Body:
         option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}")
         option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
         option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        if settings.armature is not None:
+            for joint in self.skeleton.simple_joints:
+                spec.joint(self.skeleton.model.joint(joint).name).armature = settings.armature
         if settings.contact_time:
             for reference in [g.solref for g in spec.geoms] + [j.solref_limit for j in spec.joints]:
                 reference[0] = settings.contact_time

@@ -27,7 +27,7 @@ UPRIGHT_TILT = math.radians(25)
 JUMP_RISE = 0.15  # of the leg's length
 LEAD_MARGIN = 0.05  # of the leg's length: feet closer than this are side by side
 GOAL_RADIUS = 2.0  # leg lengths
-SHORTEST_SWING = 0.1  # seconds; a foot that is up for less has bounced, not stepped
+SHORTEST_SWING = 0.3  # of sqrt(L/g); a foot that is up for less has bounced, not stepped
 
 
 def judge_gait(task: LocomotionSettings, episodes: Sequence[Trace], body: Body) -> dict[str, Any]:
@@ -105,7 +105,8 @@ def _measure(episode: Trace, body: Body) -> dict[str, float]:
     if not body.feet:
         return figures
     airborne = ~episode["contact"].any(1) & ~episode["other_contact"]
-    landings = [_landings(contact, dt) for contact in episode["contact"].T]
+    shortest_swing = SHORTEST_SWING * body.unit_time / dt
+    landings = [_landings(contact, shortest_swing) for contact in episode["contact"].T]
     jumps = _jumps(airborne, episode["position"][:, 2], JUMP_RISE * body.size)
     figures |= {
         "upright_share": np.mean(episode["tilt"] <= UPRIGHT_TILT),
@@ -122,7 +123,7 @@ def _measure(episode: Trace, body: Body) -> dict[str, float]:
         moments = np.concatenate(landings)
         order = np.argsort(moments, kind="stable")
         foot = np.repeat([1, -1], [len(each) for each in landings])[order]
-        apart = np.diff(moments[order]) * dt >= SHORTEST_SWING
+        apart = np.diff(moments[order]) >= shortest_swing
         figures["lead_alternation"] = _share(leader[moments[order]] == foot)
         figures["landing_alternation"] = _share((np.diff(foot) != 0) & apart)
     return figures
@@ -133,9 +134,9 @@ def _spells(flags: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _landings(contact: np.ndarray, dt: float) -> np.ndarray:
+def _landings(contact: np.ndarray, shortest_swing: float) -> np.ndarray:
     start, stop = _spells(~contact).T
-    return stop[((stop - start) * dt >= SHORTEST_SWING) & (stop < len(contact))]
+    return stop[(stop - start >= shortest_swing) & (stop < len(contact))]
 
 
 def _jumps(airborne: np.ndarray, height: np.ndarray, least: float) -> dict[int, float]:

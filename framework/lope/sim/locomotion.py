@@ -86,7 +86,7 @@ class Locomotion(Environments):
         batch.bind("act")[rows] = body.standing.act
         batch.forward(rows, CURRENT)
         memory.action[rows] = memory.previous_action[rows] = memory.phase[rows] = 0
-        self._measure()
+        memory.take_off_height[rows] = self._measure().position[rows, 2]
         steer(self.task, self.now, self.elapsed, mask, self.rng)
         return self.observer.observe(self.now, rows, self.rng, fresh=True)
 
@@ -102,6 +102,7 @@ class Locomotion(Environments):
             self.batch.bind("actuator_length"),
             self.now.soles,
         )
+        np.copyto(memory.take_off_height, self.now.position[:, 2], where=~self.now.airborne)
         self.batch.ctrl = body.controls(self.randomiser.delayed(memory.action, rows))
         self.randomiser.push(mask, self.rng)
         simulate = partial(self.batch.step, ids, body.substeps, CURRENT)

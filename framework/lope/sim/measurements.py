@@ -17,6 +17,7 @@ class Memory(Stateful):
     def __init__(self, body: Body, count: int) -> None:
         self.phase = np.zeros(count)
         self.command = np.zeros((count, 3))
+        self.take_off_height = np.zeros(count)
         self.action = np.zeros((count, body.model.nu))
         self.previous_action = np.zeros_like(self.action)
         self.previous_lengths = np.zeros_like(self.action)
@@ -84,6 +85,15 @@ class Measurements:
     def other_contact(self) -> np.ndarray:
         """Whether anything but a foot is."""
         return self._touches[:, 0] > self._touches[:, 1:].sum(1)
+
+    @cached_property
+    def airborne(self) -> np.ndarray:
+        return self._touches[:, 0] == 0
+
+    @cached_property
+    def rise(self) -> np.ndarray:
+        """How far the centre of mass has risen since the robot was last on the ground."""
+        return (self.position[:, 2] - self._memory.take_off_height) * self.airborne
 
     @cached_property
     def soles(self) -> np.ndarray:

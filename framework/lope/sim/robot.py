@@ -25,6 +25,8 @@ class RobotSettings(Settings):
     """Degrees to turn the model about the vertical so that it faces along x."""
     joint_ranges: dict[str, tuple[float, float]] = {}
     """New joint limits, in degrees for hinges and metres for slides."""
+    armature: NonNegativeFloat | None = None
+    """The rotor inertia of every joint, in kg m^2."""
     servos: bool | None = None
     """Turn the motors on joints into position servos; by default only for a URDF."""
     stiffness: PositiveFloat | dict[str, PositiveFloat] | None = None

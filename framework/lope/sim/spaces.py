@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ class Spaces:
             [group.categories is None for group in self.groups],
             [group.size for group in self.groups],
         )
-        self._low, self._high = np.array(layout.action_low), np.array(layout.action_high)
+        self._low, self._high = layout.action_low, layout.action_high
 
     def is_single(self, observation: Any) -> bool:
         """Whether this is one observation rather than a batch."""
@@ -99,12 +100,16 @@ class Spaces:
 
     def to_env(self, actions: np.ndarray) -> np.ndarray:
         """Rows of the learner's actions as the environment's."""
+        commands = self.commands(actions, np).astype(self.layout.action_dtype)
+        return commands.reshape(-1, *self.layout.action_shape)
+
+    def commands(self, actions: Any, arrays: ModuleType) -> Any:
+        """The arithmetic of `to_env`, in numpy or, for export, in torch."""
+        low, high = arrays.asarray(self._low), arrays.asarray(self._high)
         if self.layout.choices:
-            commands = self._low + actions
-        else:
-            share = actions / (self.levels - 1) if self.levels else (actions + 1.0) / 2
-            commands = self._low + share.clip(0, 1) * (self._high - self._low)
-        return commands.astype(self.layout.action_dtype).reshape(-1, *self.layout.action_shape)
+            return low + actions
+        share = actions / (self.levels - 1) if self.levels else (actions + 1.0) / 2
+        return low + share.clip(0, 1) * (high - low)
 
 
 def _flatten(group: Group, observation: Any) -> np.ndarray:

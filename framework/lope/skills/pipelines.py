@@ -3,7 +3,7 @@
 import logging
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ from lope.errors import Interrupted, LopeError
 from lope.launch import check_continuable, finish_run
 from lope.paths import anchor, anchor_paths, is_yaml
 from lope.registry import Plugins, Registry
-from lope.report.curves import plot_curves
+from lope.report.figures import plot_stages
+from lope.report.page import write_report
 from lope.resolution import resolve
 from lope.runs.folder import Run, RunPath, check_free, free_path
-from lope.runs.playback import record
+from lope.runs.playback import SHORT_SECONDS, record
 from lope.settings import merge, validate
 from lope.skills.comparison import SCRATCH
 from lope.skills.stages import Pipeline
@@ -23,8 +24,6 @@ from lope.world import Name
 from lope.yaml_files import read_yaml
 
 log = logging.getLogger("lope")
-
-VIDEO_SECONDS = 5.0
 
 
 def pipeline(
@@ -51,7 +50,7 @@ def pipeline(
     overrides = merge(
         {key: value for key, value in options.items() if value is not None}, settings or {}
     )
-    configs = resolve_stages(registry, plan, overrides, folder, scratch)
+    configs = resolve_stages(registry, plan, [overrides], folder, scratch)
     if not (folder / next(iter(configs))).is_dir():
         check_free(folder)
     for key, config in configs.items():
@@ -67,12 +66,16 @@ def pipeline(
 
 
 def resolve_stages(
-    registry: Registry, plan: Pipeline, overrides: Mapping[str, Any], folder: Path, scratch: bool
+    registry: Registry,
+    plan: Pipeline,
+    overrides: Sequence[Mapping[str, Any]],
+    folder: Path,
+    scratch: bool,
 ) -> dict[str, RunConfig]:
     configs: dict[str, RunConfig] = {}
     for key, stage in plan.stages.items():
         own = {"robot": plan.robot, "algo": plan.algo, "task": stage.task, "steps": stage.steps}
-        layers = [{name: value for name, value in own.items() if value}, stage.settings, overrides]
+        layers = [{name: value for name, value in own.items() if value}, stage.settings, *overrides]
         parent = configs.get(stage.parent or "")
         start = {"init": str(folder / stage.parent) if stage.parent else None}
         configs[key] = resolve(registry, [*layers, start], parent)
@@ -83,13 +86,14 @@ def resolve_stages(
 
 
 def illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:
-    """Write a GIF of each stage and the learning curves."""
-    plot_curves(runs, folder / "curves.png")
+    """Write a GIF of each stage, the learning curves and the report."""
+    plot_stages(runs, folder / "curves.png")
     try:
         for key, run in runs.items():
-            record(run, folder / f"{key}.gif", seconds=VIDEO_SECONDS, plugins=plugins)
+            record(run, folder / f"{key}.gif", seconds=SHORT_SECONDS, plugins=plugins)
     except LopeError as error:
         log.warning("the training is complete, but there are no videos: %s", error)
+    write_report(runs.values(), out=folder / "report.html", plugins=plugins)
 
 
 def find_pipeline(registry: Registry, name: str | os.PathLike[str] | Pipeline) -> Pipeline:

@@ -69,12 +69,16 @@ class SoftQ(lope.Learner):
     variants = {
         "discrete": {"policy": {"name": "boltzmann"}},
         "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
+        # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
         "robot": {
-            "discount": 0.97,
+            "discount": 0.95,
             "critic.scale": 1,
             "buffer.n_step": 3,
             "learner.temperature.initial": 0.03,
         },
+        "one-legged": {"steps": 400_000, "discount": 0.97},
+        "steerable biped": {"steps": 500_000, "discount": 0.97},
+        "swimmer": {"steps": 100_000, "discount": 0.97},
         # All four goals stay open only while Q is right in all four directions. So the data
         # start wide, and the soft value does not depend on where the policy now goes.
         "multigoal": {

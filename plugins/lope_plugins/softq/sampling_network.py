@@ -56,6 +56,8 @@ class SamplingNetwork(lope.Policy):
     def mode(self, observation: Tensor) -> Tensor:
         if self.spaces.layout.critic_only:  # A real robot could not give the critic its inputs.
             return super().mode(observation)
-        candidates = self.forward(observation, self.fixed_noise.expand(-1, len(observation), -1))
+        candidates = self.forward(
+            observation, self.fixed_noise.expand(-1, observation.shape[0], -1)
+        )
         best = self.setup.critic.q(observation, candidates).amin(0).argmax(0)
-        return candidates.take_along_dim(best[None, :, None], 0)[0]
+        return candidates.gather(0, best[None, :, None].expand(1, -1, self.noise_size))[0]

@@ -11,6 +11,6 @@ terms:
   footfall: {weight: 2}
   together: {weight: 3}
   upright: {weight: 3}
-  heading: {weight: 0.5}
+  heading: {weight: 1.5}
   speed: {weight: 3, margin: 0.7}
   effort: {weight: 0.5}

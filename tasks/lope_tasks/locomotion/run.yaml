@@ -13,4 +13,5 @@ terms:
   tall: {weight: 0.5}
   effort: {weight: 1}
 variants:
-  one-legged: {period: 2.0, duty: 0.3, terms: {speed: {weight: 10}, stride: null}}
+  many-legged: {terms: {speed: {weight: 10}}}
+  one-legged: {period: 2.2, duty: 0.27, terms: {speed: {weight: 10}, stride: null, tall: null}}

@@ -6,5 +6,6 @@ terms:
   speed: {weight: 8}
   turn: {weight: 3}
   heading: null
-  footfall: {weight: 2}
+  footfall: {weight: 4}
+  clearance: {weight: 2}
   stride: {weight: 1}

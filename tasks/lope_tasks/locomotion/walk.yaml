@@ -7,6 +7,7 @@ duty: 0.6
 terms:
   speed: {weight: 3, margin: 0.4}
   footfall: {weight: 3}
+  grounded: {weight: 2}
   stride: {weight: 3}
   clearance: {weight: 1}
   upright: {weight: 2}
@@ -14,5 +15,5 @@ terms:
   tall: {weight: 1}
   effort: {weight: 1}
 variants:
-  one-legged: {period: 2.0}
+  one-legged: {period: 2.0, terms: {grounded: null}}
   many-legged: {duty: 0.68}

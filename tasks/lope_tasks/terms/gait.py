@@ -4,7 +4,7 @@ should land at its phase 0 and lift at the task's `duty`."""
 import numpy as np
 from pydantic import PositiveFloat
 
-from lope.sim import LocomotionSettings, Measurements, Term, bell, cone, row_means
+from lope.sim import LocomotionSettings, Measurements, Term, cone, row_means
 
 
 class GaitTerm(Term):
@@ -23,6 +23,15 @@ class Footfall(GaitTerm):
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         # Squared, so that standing on all feet, which is right half the time, earns little.
         return row_means(now.contact == (foot_phases(now, task) < task.duty)) ** 2
+
+
+class Grounded(GaitTerm):
+    """Keep at least one foot on the ground."""
+
+    name = "grounded"
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return 1.0 - now.airborne
 
 
 class Stride(GaitTerm):
@@ -59,13 +68,13 @@ class Together(GaitTerm):
     """Keep the feet level with each other, and in step."""
 
     name = "together"
-    width: PositiveFloat = 0.06
-    """The spread of the feet that halves the score."""
+    margin: PositiveFloat = 0.35
+    """The spread of the feet at which the score reaches 0."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         feet = now.foot_lead + 1j * now.foot_clearance
         spread = row_means(np.abs(feet - row_means(feet)[:, None]))
-        return bell(spread, self.width * now.body.size)
+        return cone(spread, self.margin * now.body.size)
 
 
 class Bounce(GaitTerm):
@@ -80,13 +89,16 @@ class Bounce(GaitTerm):
 
 
 class Apex(GaitTerm):
-    """While off the ground, be on a flight whose top is well above the standing height."""
+    """Be on a flight that tops out well above where the feet left the ground."""
 
     name = "apex"
-    rise: PositiveFloat = 0.4
-    """The height above standing that earns the full score."""
+    rise: PositiveFloat = 0.35
+    """The rise that earns the full score."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        top = now.position[:, 2] + np.square(now.velocity[:, 2]) / (2 * now.body.gravity)
-        rise = (top - now.body.standing_height) / (self.rise * now.body.size)
-        return rise.clip(0, 1) * ~now.contact.any(1)
+        # Pushing off earns half, which leads a robot that never left the ground to try.
+        pushing = np.maximum(now.velocity[:, 2], 0) * (now.phase > 0.6 * task.duty) / 2
+        climb = np.square(np.where(now.airborne, now.velocity[:, 2], pushing)) / (
+            2 * now.body.gravity
+        )
+        return np.sqrt(((now.rise + climb) / (self.rise * now.body.size)).clip(0, 1))

@@ -46,11 +46,11 @@ class Heading(Term):
 
     name = "heading"
     needs = ("steerable",)
-    degrees: PositiveFloat = 20.0
-    """The angle that halves the score."""
+    degrees: PositiveFloat = 90.0
+    """The angle at which the score reaches 0."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        return bell(np.angle(now.heading), math.radians(self.degrees))
+        return cone(np.angle(now.heading), math.radians(self.degrees))
 
 
 class Goal(Term):

@@ -81,7 +81,7 @@ def test_a_pipeline_file_trains_its_stages_and_keeps_them_on_a_rerun(plan, tiny)
 def test_a_failed_video_does_not_fail_the_pipeline(plan, tiny, monkeypatch, caplog):
     monkeypatch.setenv("MUJOCO_GL", "egl")
     monkeypatch.setattr("lope.sim.rendering.import_module", lambda name: __import__("no_gl_here"))
-    assert lope.pipeline(plan, settings=tiny)["second"].finished
+    assert lope.pipeline(plan, settings=tiny)["second"].has_reached(480)
     assert "there are no videos: cannot draw" in caplog.text
     assert "apt-get install" in caplog.text
 

@@ -72,7 +72,8 @@ def adjust(
             actuator.gear[0], actuator.ctrllimited, gear, servo = 1, False, 1, True
             # A rotor's inertia keeps a light link stable when its servo is at its limit.
             link = spec.joint(model.joint(joint).name)
-            link.armature = max(link.armature, 2 * spec.option.timestep * damping)
+            if settings.armature is None:
+                link.armature = max(link.armature, 2 * spec.option.timestep * damping)
         elif servo:
             if stiffness:
                 actuator.gainprm[0] *= stiffness / gear**2 / -actuator.biasprm[1]

@@ -1,0 +1,131 @@
+"""`lope report`: one HTML page that needs nothing else."""
+
+import base64
+import io
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from lope.errors import LopeError
+from lope.registry import Plugins
+from lope.report import figures, tables
+from lope.report.tables import Table
+from lope.runs.evaluation import Trial, trace_episodes
+from lope.runs.folder import Run, RunPath
+from lope.runs.playback import SHORT_SECONDS, record
+from lope.runs.storage import replacing
+from lope.runs.trained import TrainedPolicy
+from lope.sim.locomotion import Locomotion
+from lope.world import make_environments
+
+# Each video takes seconds to draw and about a megabyte of the page.
+MOST_VIDEOS = 6
+
+
+def write_report(
+    runs: RunPath | Iterable[RunPath],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    extra_tables: Mapping[str, Table] | None = None,
+    plugins: Plugins = (),
+) -> Path:
+    """Write a page about runs, or about folders of runs such as a pipeline's; return its path.
+
+    By default it is report.html: in the folder if one is given, else in the working folder.
+    """
+    folders = [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+    found = [run for folder in folders for run in _runs_in(folder)]
+    groups = tables.group_seeds(found)
+    results = tables.results(groups)
+    ranked = sorted(results, key=lambda row: -row["return"])
+    filmed = {row["runs"] for row in ranked[:MOST_VIDEOS]}
+    context = {
+        "title": ", ".join(groups) if len(groups) <= 4 else f"{len(found)} runs",
+        "tables": {
+            "Results": results,
+            "Transfer against scratch": tables.transfer(found),
+            **(extra_tables or {}),
+        },
+        "curves": {
+            along: _svg(figures.learning_curves(groups, along)) for along in ("step", "seconds")
+        },
+        "groups": {
+            label: {"terms": _svg(figures.reward_terms(members))}
+            | (_episode(members[0], plugins) if label in filmed else {})
+            for label, members in groups.items()
+        },
+        "differences": tables.differences(groups),
+    }
+    engine = jinja2.Environment(loader=jinja2.PackageLoader("lope.report", "."), autoescape=True)
+    engine.filters |= {
+        "columns": tables.columns_of,
+        "cell": _cell,
+        "csv": lambda table: _uri("text/csv", tables.as_csv(table).encode()),
+    }
+    file = Path(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
+    with replacing(file) as aside:
+        aside.write_text(engine.get_template("page.html").render(context), "utf-8")
+    return file
+
+
+def _runs_in(folder: Path) -> list[Run]:
+    """A run that has no evaluation yet has nothing to show."""
+    evaluated = sorted(path.parent for path in folder.rglob("policy.safetensors"))
+    if not evaluated:
+        Run(folder).load_policy()
+    return [Run(path) for path in evaluated]
+
+
+def _episode(run: Run, plugins: Plugins) -> dict[str, str | None]:
+    """A footfall diagram and a video. Where they cannot be made, the page says why."""
+    parts: dict[str, str | None] = {}
+    try:
+        trial = Trial.of(run, {}, plugins)
+        with closing(make_environments(trial.registry, run.config.world, 1, 0)) as envs:
+            if isinstance(envs, Locomotion) and envs.body.feet:
+                (trace,) = trace_episodes(
+                    envs, TrainedPolicy(trial.agent, 0), run.config.eval.deterministic
+                )
+                parts["footfalls"] = _svg(
+                    figures.footfalls(trace["contact"], envs.body.feet, envs.step_seconds)
+                )
+        parts["video"] = _uri("image/gif", _video(run, plugins))
+    except LopeError as error:
+        parts["problem"] = str(error)
+    return parts
+
+
+def _video(run: Run, plugins: Plugins) -> bytes:
+    beside = Path(f"{run.path}.gif")  # A pipeline has just filmed its stages.
+    if (
+        beside.exists()
+        and beside.stat().st_mtime >= (run.path / "policy.safetensors").stat().st_mtime
+    ):
+        return beside.read_bytes()
+    with tempfile.TemporaryDirectory() as folder:
+        record(run, Path(folder, "video.gif"), seconds=SHORT_SECONDS, plugins=plugins)
+        return Path(folder, "video.gif").read_bytes()
+
+
+def _svg(figure: Figure | None) -> str | None:
+    if figure is None:
+        return None
+    data = io.BytesIO()
+    figure.savefig(data, format="svg")
+    return _uri("image/svg+xml", data.getvalue())
+
+
+def _uri(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return "" if value is None else f"{value:,}" if type(value) is int else str(value)

@@ -1,0 +1,123 @@
+"""A run's best policy as an ONNX model: raw observation in, the environment's action out."""
+
+import contextlib
+import io
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lope.agent import Agent
+from lope.config import settings_of
+from lope.errors import LopeError, import_extra
+from lope.registry import Plugins
+from lope.runs.folder import Run, RunPath, save_model
+from lope.runs.storage import replacing
+from lope.runs.trained import SavedPolicy
+from lope.settings import validate
+from lope.sim import Body, LocomotionSettings, RobotSettings
+
+
+class _Actor(nn.Module):
+    """Takes an input for each group of the observation, and acts deterministically."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.spaces, self.policy = agent.setup.spaces, agent.policy
+        acting = agent.source or agent
+        self.networks = nn.ModuleList(filter(None, (acting.policy, acting.critic)))
+
+    def forward(self, inputs: list[Tensor]) -> Tensor:
+        layout = self.spaces.layout
+        columns = [
+            (values[:, None] - group.start == torch.arange(group.categories)).float()
+            if group.categories
+            else values.reshape(values.shape[0], -1)
+            for group, values in zip(self.spaces.groups, inputs, strict=True)
+        ]
+        observation = nn.functional.pad(torch.cat(columns, 1), (0, layout.critic_only))
+        commands = self.spaces.commands(self.policy.mode(observation).float(), torch)
+        return commands.to(torch.int64 if layout.choices else torch.float32).reshape(
+            -1, *layout.action_shape
+        )
+
+
+def export(run: RunPath, onnx: str | os.PathLike[str], *, plugins: Plugins = ()) -> list[Path]:
+    """Write the model, and for a robot the simulation that it was trained in; return the files."""
+    import_extra("onnxscript", "onnx")
+    run, file = Run(run), Path(onnx)
+    agent = SavedPolicy(run).build(run.registry(plugins))
+    spaces = agent.setup.spaces
+    names = ["/".join(["observation", *map(str, group.path)]) for group in spaces.groups]
+    examples = [
+        torch.full((2,), group.start) if group.categories else torch.zeros(2, *group.shape)
+        for group in spaces.groups
+    ]
+    if spaces.layout.critic_only:
+        examples = [torch.zeros(2, spaces.policy_size)]
+    program = _trace(_Actor(agent).eval(), examples, names)
+
+    metadata: dict[str, Any] = {
+        "lope_format": run.config.format,
+        "inputs": [group.model_dump() for group in spaces.groups],
+    }
+    files = [file]
+    if run.config.robot and run.config.task:
+        task = validate(LocomotionSettings, settings_of(run.config.task))
+        body = Body(validate(RobotSettings, settings_of(run.config.robot)), task.walls)
+        files.append(file.with_name(f"{file.stem}-simulation.mjz"))
+        metadata |= _robot_metadata(body, task) | {
+            "observation_names": (spaces.layout.observation_names or ())[: spaces.policy_size],
+            "simulation": files[1].name,
+        }
+        save_model(body.spec, files[1])
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
+    with replacing(file) as aside:
+        aside.write_bytes(program.model_proto.SerializeToString())
+    return files
+
+
+def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    batch = torch.export.Dim("batch")
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stdout(io.StringIO()),
+            torch.no_grad(),
+        ):
+            traced = torch.export.export(
+                actor, (examples,), dynamic_shapes=[[{0: batch}] * len(examples)]
+            )
+            program = torch.onnx.export(
+                traced, input_names=names, output_names=["action"], verbose=False
+            )
+    except Exception as error:
+        raise LopeError(
+            f"cannot export the policy {actor.policy.name!r}: {str(error).splitlines()[0]}; "
+            "it must be plain torch, and read its batch size from .shape and not from len()"
+        ) from error
+    assert program
+    for node in program.model.graph:  # They hold stack traces with this machine's paths.
+        node.metadata_props.clear()
+    return program
+
+
+def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
+    low, middle, high = body.commands.tolist()
+    return {
+        "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
+        "action_names": body.action_names,
+        "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
+        "control_period": body.step_seconds,
+        "clock_period": task.period * body.unit_time,
+        "torso": body.settings.torso,
+        "feet": body.feet,
+        "standing_qpos": body.standing.qpos.tolist(),
+        "standing_act": body.standing.act.tolist(),
+    }

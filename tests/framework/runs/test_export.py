@@ -1,0 +1,82 @@
+import json
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import lope
+
+onnxruntime = pytest.importorskip("onnxruntime")
+BRIEF = {"threads": 1, "eval": {"episodes": 1, "every": 10**6}}
+REPLAY = {"buffer.warmup": 50}
+
+
+@pytest.mark.parametrize(
+    ("target", "algo", "settings"),
+    [
+        ("Pendulum-v1", "softq", REPLAY),
+        ("Pendulum-v1", "sac", REPLAY),
+        ("Pendulum-v1", "td3", REPLAY),
+        ("Pendulum-v1", "a2c", {}),
+        ("Pendulum-v1", "dqn", REPLAY),
+        ("Pendulum-v1", "td", {}),
+        ("CartPole-v1", "softq", REPLAY),
+        ("CartPole-v1", "a2c", {}),
+        ("CartPole-v1", "sarsa", {}),
+        ("Blackjack-v1", "q-learning", {}),
+    ],
+)
+def test_onnx_matches_live_inference(target, algo, settings):
+    run = lope.train(target, algo=algo, steps=300, settings=BRIEF | settings)
+    lope.export(run, "policy.onnx")
+    model, policy = onnxruntime.InferenceSession("policy.onnx"), lope.load(run)
+    space = lope.make_env(target).observation_space
+    space.seed(0)
+    for size in (1, 7):
+        samples = [space.sample() for _ in range(size)]
+        inputs = list(np.transpose(samples)) if target == "Blackjack-v1" else [np.array(samples)]
+        (actions,) = model.run(
+            None, dict(zip((each.name for each in model.get_inputs()), inputs, strict=True))
+        )
+        np.testing.assert_allclose(actions, [policy.act(each) for each in samples], atol=1e-5)
+
+
+def test_an_onboard_policy_takes_only_what_the_robot_senses(tiny):
+    run = lope.train("hopper", "walk", settings=tiny | {"observe.policy": "onboard"})
+    lope.export(run, "policy.onnx")
+    model = onnxruntime.InferenceSession("policy.onnx")
+    about = {
+        key: json.loads(text) for key, text in model.get_modelmeta().custom_metadata_map.items()
+    }
+    assert {name.split("/")[0] for name in about["observation_names"]} == {
+        "up",
+        "spin",
+        "angle",
+        "rate",
+        "clock",
+        "action",
+    }
+    assert (about["control_period"], about["joint_names"]) == (
+        0.025,
+        ["thigh_joint", "leg_joint", "foot_joint"],
+    )
+    observation = np.ones((1, len(about["observation_names"])), np.float32)
+    np.testing.assert_allclose(
+        model.run(None, {"observation": observation})[0], lope.load(run).act(observation), atol=1e-5
+    )
+
+
+def test_the_exported_walker_walks_without_torch_or_lope(root, python):
+    lope.export(root / "tests/files/walker-walk", "walker.onnx")
+    blocked = "import runpy, sys; sys.modules.update(torch=None, lope=None); runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    output = python("-c", blocked, root / "examples/drive_onnx.py", "walker.onnx")
+    speed, height = map(float, re.findall(r"\d+\.\d+", output))
+    assert 1.0 < speed < 1.6
+    assert height > 0.5
+
+
+def test_without_its_extra_export_names_the_command(walked, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    with pytest.raises(lope.LopeError, match=r'pip install "\.\[onnx\]"'):
+        lope.export(walked, "policy.onnx")

@@ -1,0 +1,77 @@
+"""Runs each page's commands and snippets in order, with training cut short."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lope
+import lope.testing
+from lope.sweeps.workers import LocalWorkers
+from lope.training import Training
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(
+        r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.fixture
+def _brief(monkeypatch, graphics):
+    monkeypatch.setattr(Training, "finished", property(lambda self: self.clock.step >= 32))
+    monkeypatch.setattr("lope.sim.locomotion.Locomotion._fallen", lambda self: self.elapsed >= 3)
+    monkeypatch.setattr("lope.sweeps.jobs.MOST_JOBS_AT_ONCE", 1)
+    monkeypatch.setattr(
+        LocalWorkers, "train", lambda self, run, steps: lope.resume(run, steps=steps)
+    )
+    monkeypatch.setattr(
+        "lope.testing.checks.CHECKS", dict.fromkeys(lope.testing.CHECKS, lambda bench: "")
+    )
+    shutil.copy(ROOT / "tests/files/pup.urdf", "dog.urdf")
+
+
+@pytest.mark.usefixtures("_brief")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
+def test_commands_and_snippets_run(page, cli):
+    for language, text in blocks(page):
+        if file := re.match(r"# (\S+\.(py|yaml))\n", text):
+            with open(file[1], "a") as appended:
+                appended.write(text)
+        elif language == "python":
+            exec(text, {})
+        else:
+            for words in (shlex.split(line, comments=True) for line in text.splitlines()):
+                if words[0] == "lope":
+                    status, _, errors = cli(*words[1:])
+                    assert status == 0, f"{words}: {errors}"
+
+
+def test_the_tutorial_shows_the_example_whole():
+    shown = "".join(
+        text for language, text in blocks(ROOT / "docs/tutorial.md") if language == "python"
+    )
+    assert (
+        shown.replace("# lope_tqc.py", "").split()
+        == (ROOT / "examples/lope-tqc/lope_tqc.py").read_text().split()
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_algorithm_has_its_entry(registry):
+    headings = " ".join(
+        re.findall(r"^## .*", (ROOT / "docs/algorithms.md").read_text(), re.MULTILINE)
+    )
+    assert {*registry.offers["algorithm"]} <= {*re.findall(r"[\w-]+", headings)}

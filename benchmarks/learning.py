@@ -45,10 +45,10 @@ class Case:
 def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
-        walk = Case("gaits", "walker walk", "softq", seed)
+        walk = Case("gaits", "walker walk", "softq", seed + 100)
         yield walk
         for task in ("run", "jump"):
-            yield Case("gaits", f"walker {task}", "softq", seed, parent=walk)
+            yield Case("gaits", f"walker {task}", "softq", seed + 100, parent=walk)
         yield Case("gaits", "walker walk", "dqn", seed)
         for robot in ("cheetah", "hopper", "ant", "go1"):
             yield from (Case("robots", f"{robot} {task}", "softq", seed) for task in GAITS)
@@ -66,6 +66,9 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield from (
                 Case("classic", target, algo, seed + 100, episodes=100) for algo in discrete
             )
+        for algo in ("sarsa", "q-learning"):
+            yield Case("classic", "Pendulum-v1", algo, seed + 100, episodes=100)
+        yield Case("classic", "InvertedPendulum-v5", "offpac", seed + 100)
         yield Case("classic", "InvertedPendulum-v5", "a2c", seed + 100)
 
 

@@ -47,10 +47,8 @@ def stepping() -> None:
                 envs.reset(ended)
             seconds[repeat] += between - started, time.perf_counter() - between
         rates, shares = ENVS * STEPS / np.median(seconds, 0), seconds[:, 0] / seconds[:, 1]
-        print(
-            f"{robot:9} bare {rates[0]:7,.0f}/s  lope {rates[1]:7,.0f}/s  {np.median(shares):.0%} ({shares.min():.0%} to {shares.max():.0%})",
-            flush=True,
-        )
+        spread = f"{np.median(shares):.0%} ({shares.min():.0%} to {shares.max():.0%})"
+        print(f"{robot:9} bare {rates[0]:7,.0f}/s  lope {rates[1]:7,.0f}/s  {spread}", flush=True)
 
 
 def checkpoints() -> None:
@@ -76,10 +74,8 @@ def checkpoints() -> None:
             sum(column.nbytes for column in buffer.columns.values()),
             statistics.median(seconds),
         )
-        print(
-            f"{run.config.title}: {size / 1e6:,.0f} MB, {median:.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), {median / 50:.1%}",
-            flush=True,
-        )
+        spread = f"{median:.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+        print(f"{run.config.title}: {size / 1e6:,.0f} MB, {spread}, {median / 50:.1%}", flush=True)
 
 
 def endurance() -> None:

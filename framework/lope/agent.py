@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from lope.config import Recipe, Section, settings_of
+from lope.errors import LopeError
 from lope.interfaces import Critic, Policy
 from lope.learning import Normaliser
 from lope.parts import Setup
@@ -30,7 +32,7 @@ class Agent(Stateful):
     unsaved = {"setup", "recipe"}
 
     def __init__(self, registry: Registry, recipe: Recipe, layout: Layout, **training: Any) -> None:
-        """`training` holds the further fields of `Setup`."""
+        """`training` holds the further fields of `Setup`; without any, it is for inference."""
         spaces = Spaces(layout, recipe.levels)
         self.recipe = recipe
         self.normaliser = Normaliser(spaces.numeric)
@@ -48,6 +50,21 @@ class Agent(Stateful):
             assert recipe.policy
             self.policy = build_part(registry, "policy", recipe.policy, self.setup)
         self.setup.policy = self.policy
+        if not training:
+            for network in filter(None, (self.policy, self.critic)):
+                network.eval()
+            if layout.critic_only:
+                self._check_blind()
+
+    def _check_blind(self) -> None:
+        observation = torch.zeros(2, self.setup.spaces.observation_size)
+        observation[1, self.setup.spaces.policy_size :] = 1
+        blind, informed = self.policy.mode(observation)
+        if not torch.allclose(blind, informed, atol=1e-6):
+            raise LopeError(
+                f"the policy {self.policy.name!r} reads columns that are for critics only; "
+                "give it observation[..., : self.spaces.policy_size], or set observe.critic=[]"
+            )
 
 
 class GivenPolicy(Policy):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -10,7 +10,8 @@ from lope.settings import Settings
 from lope.sim.observations import ObservationSettings
 from lope.sim.randomisation import RandomisationSettings
 
-FORMAT = 1
+FORMAT: Final = 1
+CHANGEABLE_ON_RESUME = {"steps", "eval", "log_every", "checkpoint_seconds"}
 
 Section = dict[str, Any]
 """A `name`, and the settings of the thing with that name."""
@@ -67,7 +68,7 @@ class EvaluationSettings(Settings):
 
 
 class RunConfig(Recipe, World):
-    format: int = FORMAT
+    format: Literal[1] = FORMAT
     """The version of the run folder's format."""
     algo: str
     """The algorithm's name."""

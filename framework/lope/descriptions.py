@@ -30,15 +30,38 @@ def title_of(name: str) -> str:
 
 def robot_settings(registry: Registry, section: Section) -> RobotSettings:
     name, given = _name("robot", section), settings_of(section)
-    if is_model(name):
-        facts: Mapping[str, Any] = {"model": name}
-    elif is_yaml(name):
-        facts = _read_description(Path(name))
-    elif name in registry.offers["robot"] or "model" not in given:
-        facts = registry.get("robot", name).settings.model_dump()
-    else:
-        facts = {}
-    return validate(RobotSettings, merge(facts, given), "robot")
+    is_new = "model" in given and not is_yaml(name) and name not in registry.offers["robot"]
+    return validate(
+        RobotSettings,
+        _robot_facts(registry, {"extends": None if is_new else name} | given, ()),
+        "robot",
+    )
+
+
+def _robot_facts(
+    registry: Registry, layer: Mapping[str, Any], seen: tuple[str, ...]
+) -> dict[str, Any]:
+    own = merge(layer)
+    if (parent := _parent(own, seen)) is None:
+        return own
+    if is_model(parent):
+        return {"model": parent} | own
+    below = (
+        _read_description(Path(parent))
+        if is_yaml(parent)
+        else registry.get("robot", parent).settings.model_dump()
+    )
+    return merge(_robot_facts(registry, below, (*seen, parent)), own)
+
+
+def _parent(layer: dict[str, Any], seen: tuple[str, ...]) -> str | None:
+    """Take `extends` out of a layer. A stored description has null there, and stands alone."""
+    if (parent := layer.pop("extends", None)) is None:
+        return None
+    parent = str(Path(parent).resolve() if is_yaml(str(parent)) else parent)
+    if parent in seen:
+        raise LopeError(f"files extend each other in a cycle: {' -> '.join([*seen, parent])}")
+    return parent
 
 
 def task_settings(
@@ -59,6 +82,10 @@ def task_settings(
         raise LopeError(
             f"{title_of(name)} needs a robot with {KINDS[kind]}; {robot} can do: {', '.join(able)}"
         )
+    for name in task.terms:  # Also those that are removed, which may be misspelt.
+        registry.get("term", name)
+    if task.gait and "legged" not in kinds:
+        raise LopeError(f"task.gait is for robots with legs, and {robot} has none")
     terms = {term.name: term.model_dump(mode="json") for term in build_terms(registry, task, kinds)}
     return task.model_copy(update={"terms": dict.fromkeys(task.terms) | terms})
 
@@ -80,15 +107,12 @@ def _flatten(
 ) -> dict[str, Any]:
     """What `layer` extends, then its own settings, then its variants for these kinds."""
     own = merge(layer)
-    parent, variants = own.pop("extends", None), own.pop("variants", {})
+    parent, variants = _parent(own, seen), own.pop("variants", {})
     variants = validate(LocomotionSettings, {"variants": variants}, "task").variants
     for kind in {kind for tags in variants for kind in tags.split()} - {*get_args(BodyKind)}:
         raise unknown("kind of robot", kind, get_args(BodyKind))
     below: Mapping[str, Any] = {}
     if parent is not None:
-        parent = str(Path(parent).resolve() if is_yaml(str(parent)) else parent)
-        if parent in seen:
-            raise LopeError(f"tasks extend each other in a cycle: {' -> '.join([*seen, parent])}")
         if is_yaml(parent):
             below = _read_description(Path(parent))
         elif (stock := registry.get("task", parent)).environment:

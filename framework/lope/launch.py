@@ -1,18 +1,18 @@
 """Starting and resuming runs: the checks, the folder, the threads and the signals."""
 
 import os
-import shlex
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import torch
 
-from lope.config import RunConfig
+from lope.config import CHANGEABLE_ON_RESUME, RunConfig
 from lope.errors import Interrupted, LopeError
 from lope.paths import anchor_paths
 from lope.registry import Plugins, Registry
@@ -24,8 +24,6 @@ from lope.settings import merge, validate
 from lope.training import Training
 from lope.world import Name, name_world
 from lope.yaml_files import read_yaml
-
-CHANGEABLE_ON_RESUME = {"steps", "eval", "log_every", "checkpoint_seconds"}
 
 
 def train(
@@ -119,7 +117,15 @@ def resume(
     with run.lock(), process_set_up(config):
         training = Training(registry, config)
         with closing(training):
-            training.load_state_dict(run.load_checkpoint())
+            checkpoint = run.load_checkpoint()
+            if (
+                merge(training.fixed_settings, checkpoint["fixed_settings"])
+                != training.fixed_settings
+            ):
+                raise LopeError(
+                    f"{run.path}/config.yaml was edited; undo that, or start a new run --from it"
+                )
+            training.load_state_dict(checkpoint)
             if config.steps < min(training.clock.step, run.config.steps):
                 raise LopeError(
                     f"{run.path} has made {training.clock.step} steps; --steps is the total"
@@ -134,9 +140,9 @@ def check_continuable(path: Path, config: RunConfig) -> None:
     if not (path / "config.yaml").exists():
         check_free(path)
         return
-    # A run names its own copy of the model, and its parent as seen from its folder.
     own, stored = (
-        each.model_dump(mode="json", exclude={"init": True, "steps": True, "robot": {"model"}})
+        each.model_dump(mode="json", exclude={"steps": True, "robot": {"model"}})
+        | {"init": each.init and os.path.abspath(each.init)}
         for each in (config, Run(path).config)
     )
     if changed := [key for key in own if own[key] != stored[key]]:
@@ -166,13 +172,20 @@ def _train(training: Training, run: Run, seconds: float | None) -> None:
     deadline = time.perf_counter() + (seconds or float("inf"))
     run.roll_back(training.metrics_bytes, training.best)
     training.registry.hook.lope_on_start(run=run)
+    signalled = threading.Event()
+
+    def finish_the_round(*_: object) -> None:
+        if signalled.is_set():  # A second signal does not wait.
+            raise KeyboardInterrupt
+        signalled.set()
+
     try:
-        with _catching_signals() as signalled:
+        with handling_signals(finish_the_round):
             training.run(run, lambda: signalled.is_set() or time.perf_counter() >= deadline)
     finally:
         training.registry.hook.lope_on_finish(run=run)
     if signalled.is_set():
-        command = f"lope resume {shlex.quote(str(run.path))}"
+        command = run.command("resume", plugins=training.registry.requested)
         raise Interrupted(f"stopped and saved at step {training.clock.step}; go on with: {command}")
 
 
@@ -189,24 +202,13 @@ def process_set_up(config: RunConfig) -> Iterator[None]:
 
 
 @contextmanager
-def _catching_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM lets the round finish; a second acts as usual."""
-    signalled = threading.Event()
+def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Handle Ctrl-C and SIGTERM inside the block. Only the main thread can."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-    before = {number: signal.getsignal(number) for number in numbers}
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def catch(*_: object) -> None:
-        signalled.set()
-        restore()
-
-    for number in numbers:
-        signal.signal(number, catch)
+    before = {number: signal.signal(number, handler) for number in numbers}
     try:
-        yield signalled
+        yield
     finally:
-        restore()
+        for number, earlier in before.items():
+            signal.signal(number, earlier)

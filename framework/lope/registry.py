@@ -9,7 +9,8 @@ import logging
 import os
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -71,7 +72,9 @@ class Registry:
             except Exception as error:
                 self.broken[name] = _describe(error)
                 log.warning("skipped the plugin %s: %s", name, self.broken[name])
-        for plugin in [plugins] if isinstance(plugins, str | os.PathLike) else plugins:
+        plugins = [plugins] if isinstance(plugins, str | os.PathLike) else list(plugins)
+        self.requested = [str(each) for each in plugins if isinstance(each, str | os.PathLike)]
+        for plugin in plugins:
             name = _name_of(plugin)
             try:
                 self._add(_load(plugin), name, name)
@@ -152,13 +155,20 @@ def _load(plugin: object) -> object:
     return import_users_module(plugin) if isinstance(plugin, str) else plugin
 
 
+@contextmanager
+def _also_importing_from(folder: Path) -> Iterator[None]:
+    before = sys.path
+    sys.path = [*before, str(folder)]
+    try:
+        yield
+    finally:
+        sys.path = before
+
+
 def import_users_module(name: str) -> ModuleType:
     """Import a module that the user named, also from the working folder as `python` would."""
-    sys.path.append(os.getcwd())
-    try:
+    with _also_importing_from(Path.cwd()):
         return importlib.import_module(name)
-    finally:
-        sys.path.pop()
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -170,7 +180,8 @@ def _import_file(path: Path) -> ModuleType:
             raise LopeError("it is not a Python file")
         sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(sys.modules[name])
+            with _also_importing_from(path.parent):
+                spec.loader.exec_module(sys.modules[name])
         except BaseException:
             del sys.modules[name]
             raise

@@ -14,9 +14,11 @@ import torch
 
 from lope.compatibility import check_compatible
 from lope.config import Recipe, RunConfig, Section, World, settings_of
+from lope.descriptions import title_of
 from lope.errors import LopeError, unknown
 from lope.interfaces import Learner, Planner
 from lope.parts import Part
+from lope.paths import is_yaml
 from lope.registry import Registry
 from lope.settings import merge, validate
 from lope.sim import Environments
@@ -26,14 +28,15 @@ from lope.yaml_files import place_of
 DEFAULT_ALGORITHM = "softq"
 DEFAULT_LEVELS = 3
 FEW_INPUTS = 6
+DRIVE_SETTINGS = ("servos", "stiffness", "damping", "torque_limit", "servo_reach", "control_hz")
 PART_ROLES = ("policy", "critic", "sampler", "buffer")
 
 Layer = Mapping[str, Any]
 
 
 def resolve(registry: Registry, layers: Sequence[Layer], parent: RunConfig | None) -> RunConfig:
-    if parent:  # A policy only fits the observations that it was trained on.
-        layers = [{"observe": parent.observe.model_dump()}, *layers]
+    if parent:
+        layers = [_inherited_world(parent, stack(registry, layers)), *layers]
     request = stack(registry, layers)
     for key in (key for key in request if key not in RunConfig.model_fields):
         raise LopeError(
@@ -93,6 +96,15 @@ def _setting_names(registry: Registry, request: Layer) -> list[str]:
     offer = registry.offers["algorithm"].get(str(request.get("algo", DEFAULT_ALGORITHM)))
     own = offer.item.settings_type().model_fields if offer else ()
     return [*RunConfig.model_fields, *(f"learner.{name}" for name in own)]
+
+
+def _inherited_world(parent: RunConfig, request: Layer) -> Layer:
+    """A policy fits only the observations and the drive that it was trained with."""
+    name = str((request.get("robot") or {}).get("name"))
+    if not parent.robot or is_yaml(name) or title_of(name) != parent.robot["name"]:
+        return {"observe": parent.observe.model_dump()}
+    drive = {key: parent.robot[key] for key in DRIVE_SETTINGS}
+    return {"observe": parent.observe.model_dump(), "robot": drive}
 
 
 def _inheritance(learner: type[Learner], parent: RunConfig) -> Layer:

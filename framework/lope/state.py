@@ -1,7 +1,9 @@
 """One save-and-restore protocol, which finds an object's state in its attributes."""
 
+import inspect
 from collections import deque
 from collections.abc import Set
+from functools import partial
 from pathlib import PurePath
 from typing import Any, ClassVar
 
@@ -13,7 +15,18 @@ from lope.errors import LopeError
 
 State = dict[str, Any]
 
-_CONSTANT = (BaseModel, PurePath, torch.dtype, torch.device, slice, range, frozenset)
+_CONSTANT = (
+    BaseModel,
+    PurePath,
+    torch.dtype,
+    torch.device,
+    slice,
+    range,
+    frozenset,
+    type,
+    partial,
+    np.ufunc,
+)
 
 
 class Stateful:
@@ -38,7 +51,7 @@ class Stateful:
 
 
 def _is_constant(value: Any) -> bool:
-    return isinstance(value, _CONSTANT) or (callable(value) and not hasattr(value, "state_dict"))
+    return isinstance(value, _CONSTANT) or inspect.isroutine(value)
 
 
 def _capture(value: Any, place: str) -> Any:

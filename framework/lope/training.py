@@ -12,7 +12,8 @@ import numpy as np
 import torch
 
 from lope.agent import Agent, build_part
-from lope.config import RunConfig
+from lope.config import CHANGEABLE_ON_RESUME, RunConfig
+from lope.errors import LopeError, unknown
 from lope.interfaces import Buffer, Learner, Planner, Sampler
 from lope.learning import Clock
 from lope.registry import Registry
@@ -75,10 +76,17 @@ class Training(Stateful):
         self.learner: Learner = build_part(
             registry, "algorithm", config.learner | {"name": config.algo}, setup
         )
+        self.restorable = _restorable(self.learner)
+        for name in {*learner.carries} - vars(self.learner).keys():
+            raise unknown(f"attribute that {config.algo} carries", name, vars(self.learner))
         if parent:
             carry_learner(parent, self.learner, carried)
         self.trial = Trial(registry, config, Agent(registry, config.recipe, self.envs.layout))
         self.tally = Tally(config.envs)
+        varying = dict.fromkeys([*CHANGEABLE_ON_RESUME, "init"], True)
+        self.fixed_settings = config.model_dump(
+            mode="json", exclude={**varying, "robot": {"model"}}
+        )
         self.seconds = 0.0
         self.best: State | None = None
         self.evaluated = False
@@ -142,9 +150,10 @@ class Training(Stateful):
 
     def _learn(self) -> None:
         for batch in self.buffer.batches():
-            self.tally.add(self.learner.update(batch))
+            self.tally.add(self.learner.update(batch) or {})
 
     def _report(self, run: Run, evaluate: bool) -> None:
+        self._check_health()
         row = self.tally.take()
         if evaluate:
             result = self._evaluate(run)
@@ -170,10 +179,22 @@ class Training(Stateful):
         return result
 
     def _checkpoint(self, run: Run) -> None:
+        self._check_health()
         self.seconds = time.perf_counter() - self.started
         self.torch_state = torch.get_rng_state()
         run.save_checkpoint(self.state_dict())
         self.registry.hook.lope_on_checkpoint(run=run, step=self.clock.step)
+
+    def _check_health(self) -> None:
+        """Stop early at what would spoil a checkpoint, so that the last good one stays."""
+        for network in filter(None, (self.agent.policy, self.agent.critic)):
+            if not all(weights.isfinite().all() for weights in network.parameters()):
+                raise LopeError(
+                    f"the {network.role}'s weights are not finite at step {self.clock.step}"
+                )
+        self.learner.state_dict()
+        for name in _restorable(self.learner) - self.restorable:
+            raise LopeError(f"the learner's {name} could not be resumed: create it in __init__")
 
     def close(self) -> None:
         self.envs.close()
@@ -182,6 +203,10 @@ class Training(Stateful):
     def load_state_dict(self, state: State) -> None:
         self.best = None
         super().load_state_dict(state)
+
+
+def _restorable(learner: Learner) -> frozenset[str]:
+    return frozenset(name for name, value in vars(learner).items() if hasattr(value, "state_dict"))
 
 
 def _merit(result: dict[str, Any]) -> tuple[bool, float]:

@@ -74,7 +74,7 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     task = task_settings(registry, world.task, robot["name"], body.tags)
     section = {
         "name": title_of(world.task["name"]),
-        **task.model_dump(mode="json", exclude={"extends", "variants"}),
+        **task.model_dump(mode="json", exclude={"variants"}),
     }
     return world.model_copy(update={"robot": robot, "task": section})
 
@@ -112,7 +112,7 @@ def make_environments(
 def _import_env_module(env_id: str) -> None:
     try:
         import_users_module(env_id.partition(":")[0])
-    except ImportError as error:
+    except (ImportError, ValueError) as error:
         raise LopeError(f"cannot make {env_id}: {error}") from None
 
 

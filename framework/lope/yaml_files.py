@@ -69,6 +69,8 @@ def _parse(text: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise LopeError(f"{source}{line}: {error.problem}") from None
+    except ValueError as error:  # Text that looks like a date and is none.
+        raise LopeError(f"{source}: {error}") from None
     except yaml.reader.ReaderError as error:
         raise LopeError(f"{source} is not UTF-8 text: {error.reason}") from None
 

@@ -98,7 +98,7 @@ class DiscreteSampler(lope.Sampler):
 
 class EpsilonGreedySettings(lope.Settings):
     epsilon: Schedule = Schedule(start=1.0, end=0.02, share=0.3)
-    """The chance that a head takes a uniform level."""
+    """The chance that a head takes a uniform level. A run from another starts at its end."""
 
 
 class EpsilonGreedy(DiscreteSampler):
@@ -113,7 +113,8 @@ class EpsilonGreedy(DiscreteSampler):
             raise lope.LopeError("bad setting 'sampler.epsilon': a chance is at most 1")
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
-        epsilon, levels = self.settings.epsilon(self.clock), self.spaces.levels or 1
+        schedule, levels = self.settings.epsilon, self.spaces.levels or 1
+        epsilon = schedule.final if self.setup.warm else schedule(self.clock)
         greedy = torch.nn.functional.one_hot(self.policy.mode(observation), levels)
         return self.draw(torch.log(greedy * (1 - epsilon) + epsilon / levels))
 

@@ -1,3 +1,3 @@
 summary: Gymnasium's planar half cheetah.
 model: gymnasium:half_cheetah.xml
-substeps: 5
+time_step: 0.005

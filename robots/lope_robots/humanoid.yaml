@@ -1,3 +1,3 @@
 summary: Gymnasium's humanoid.
 model: gymnasium:humanoid.xml
-substeps: 5
+time_step: 0.005

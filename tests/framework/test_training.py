@@ -131,7 +131,9 @@ def test_the_best_policy_is_kept(tiny):
     best = max(
         (row for row in run.metrics if "eval_return" in row), key=lambda row: row["eval_return"]
     )
-    assert run.load_policy()["step"] == best["step"] < 480
+    assert run.load_policy()["step"] == best["step"]
+    latest = lope.train("walker", "walk", settings=tiny | {"eval.every": 32, "eval.keep": "latest"})
+    assert latest.load_policy()["step"] == 480
 
 
 def test_an_existing_run_is_never_overwritten(walked, tiny):
@@ -142,3 +144,76 @@ def test_an_existing_run_is_never_overwritten(walked, tiny):
     paths = [lope.train("Counter-v0", steps=1, settings=BRIEF).path for _ in range(2)]
     assert paths == [Path("runs/Counter-v0-softq"), Path("runs/Counter-v0-softq-2")]
     assert os.listdir() == ["runs"]
+
+
+def test_divergence_in_a_gymnasium_environment_is_dropped(build):
+    training = build({"env": "HalfCheetah-v5", "envs": 2})
+    for caught in (1, 2):
+        training.envs.envs[0].unwrapped.data.qvel = 1e12
+        training._round()
+        assert (training.tally.dropped_steps, training.buffer.transitions) == (caught, caught)
+
+
+class RunningMean:
+    def __call__(self): ...
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda self: setattr(self, "mean", RunningMean()), r"cannot save Careless\.mean"),
+        (lambda self: setattr(self, "extra", torch.nn.Linear(1, 1)), "create it in __init__"),
+        (
+            lambda self: next(self.critic.parameters()).detach().fill_(np.nan),
+            "critic's weights are not finite",
+        ),
+    ],
+)
+def test_what_would_spoil_a_checkpoint_stops_the_run_early(mistake, message):
+    class Careless(SAC):
+        name = "careless"
+
+        def update(self, batch):
+            mistake(self)
+
+    class Plugin:
+        lope_algorithm = lope.hookimpl(lambda self: [Careless])
+
+    with pytest.raises(lope.LopeError, match=message):
+        lope.train(
+            "Counter-v0",
+            algo="careless",
+            out="run",
+            settings=BRIEF | {"buffer.warmup": 0},
+            plugins=[Plugin()],
+        )
+    assert lope.Run("run").metrics == []
+
+
+def test_a_plain_torch_policy_is_put_in_eval_mode_and_kept_from_the_critics_columns(tiny):
+    class Plain(lope.Policy):
+        name, provides = "plain", {"differentiable"}
+
+        def __init__(self, settings, setup):
+            super().__init__(settings, setup)
+            self.layers = torch.nn.Sequential(
+                torch.nn.Dropout(), torch.nn.Linear(self.spaces.observation_size, 3)
+            )
+
+        def forward(self, observation, noise):
+            return self.layers(observation).tanh()
+
+    class Plugin:
+        lope_policy = lope.hookimpl(lambda self: [Plain])
+
+    options = {"algo": "td3", "plugins": [Plugin()]}
+    run = lope.train("hopper", "walk", settings=tiny | {"policy": "plain"}, **options)
+    policy = lope.load(run, plugins=[Plugin()])
+    np.testing.assert_array_equal(policy.act(np.ones(15)), policy.act(np.ones(15)))
+    with pytest.raises(lope.LopeError, match="reads columns that are for critics only"):
+        lope.train(
+            "hopper",
+            "walk",
+            settings=tiny | {"policy": "plain", "observe.policy": "onboard"},
+            **options,
+        )

@@ -63,7 +63,7 @@ def test_the_reward_is_the_weighted_mean_of_its_terms():
 def test_standing_earns_something_but_well_under_the_gait(root, task):
     env = lope.make_env(root / "tests/files/pup.urdf", task)
     env.reset(seed=0)
-    assert 0.1 < np.mean([env.step(np.zeros(12))[1] for _ in range(100)]) < 0.6
+    assert 0.1 < np.mean([env.step(np.zeros(12))[1] for _ in range(100)]) < 0.7
 
 
 def test_speeds_scale_with_the_robot(root):

@@ -200,20 +200,25 @@ def play(
 def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of runs.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="By default report.html.")] = None,
+    set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
     """Write one HTML page with curves, gaits, videos and the settings that differ."""
-    print(f"Wrote {lope.write_report(runs, out=out, plugins=plugin or [])}")
+    settings = parse_assignments(set_ or [])
+    print(f"Wrote {lope.write_report(runs, out=out, settings=settings, plugins=plugin or [])}")
 
 
 @app.command()
 def export(
     run: RunFolder,
     onnx: Annotated[Path, Option(metavar="FILE", help="The model to write.")],
+    set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
     """Write a run's best policy as an ONNX model."""
-    for file in lope.export(run, onnx, plugins=plugin or []):
+    for file in lope.export(
+        run, onnx, settings=parse_assignments(set_ or []), plugins=plugin or []
+    ):
         print(f"Wrote {file}")
 
 

@@ -5,9 +5,10 @@ import json
 import shutil
 import textwrap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from lope.config import RunConfig
 from lope.errors import unknown
@@ -55,7 +56,8 @@ def _describe(role: str, offer: Offer) -> dict[str, Any]:
     if role == "algorithm":
         defaults = merge(item.defaults)
         own = merge(values.defaults(), defaults.pop("learner", {}))
-        values = type(values).model_validate(own)
+        with suppress(ValidationError):  # It may have a setting that the user must give.
+            values = type(values).model_validate(own)
         entry |= {
             "defaults": defaults,
             "variants": {tag: merge(each) for tag, each in item.variants.items()},

@@ -47,8 +47,7 @@ def print_result(result: Mapping[str, Any]) -> None:
 
 
 def print_run(run: Run, plugins: Sequence[str]) -> None:
-    module, named, _ = (run.config.env or "").partition(":")
-    rows, plugins = run.metrics, [*plugins, module] if named and module not in plugins else plugins
+    rows = run.metrics
     last = rows[-1]
     if planned := [row for row in rows if "converged" in row]:
         outcome = "Converged" if planned[-1]["converged"] else "Had not converged"
@@ -58,12 +57,16 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
     if values := [row["value"] for row in rows if "value" in row]:
         print(f"The critic's mean value over the last states visited: {values[-1]:.4g}")
     print(f"The policy kept: {_headline(run)}\nIt is in {run.path}. Next:")
-    _suggest(plugins, "eval", run.path)
-    _suggest(plugins, "play", run.path, "--video", run.path / "play.gif")
-    _suggest(plugins, "report", run.path)
+    next_steps: list[tuple[Any, ...]] = [
+        ("eval",),
+        ("play", "--video", run.path / "play.gif"),
+        ("report",),
+    ]
     if not planned:
-        total = run.config.steps * (2 if last["step"] >= run.config.steps else 1)
-        _suggest(plugins, "resume", run.path, "--steps", total)
+        spent = last["step"] >= run.config.steps
+        next_steps.append(("resume", "--steps", 2 * last["step"]) if spent else ("resume",))
+    for words in next_steps:
+        print(" ", run.command(*words, plugins=plugins))
 
 
 def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
@@ -79,7 +82,7 @@ def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
     )
     print(f"The runs are in {folder}, with {', '.join(pictures)}. Next:")
     for run in runs.values():
-        _suggest(plugins, "eval", run.path)
+        print(" ", run.command("eval", plugins=plugins))
 
 
 def print_sweep(result: "SweepResult") -> None:
@@ -111,8 +114,3 @@ def _return(result: Mapping[str, Any]) -> str:
 
 def _verdict(result: Mapping[str, Any]) -> str:
     return "met" if result["target_met"] else f"missed ({'; '.join(result['missed'])})"
-
-
-def _suggest(plugins: Sequence[str], *words: object) -> None:
-    options = [word for plugin in plugins for word in ("--plugin", plugin)]
-    print(" ", shlex.join(["lope", *map(str, words), *options]))

@@ -1,19 +1,14 @@
 """Gradient descent on one part's parameters."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lope.errors import LopeError
-from lope.learning.schedules import Schedule
+from lope.learning.schedules import Clock, Schedule
 from lope.state import Stateful
-
-if TYPE_CHECKING:
-    from lope.interfaces import Critic, Policy
 
 
 class Optimiser(Stateful):
@@ -24,15 +19,23 @@ class Optimiser(Stateful):
 
     def __init__(
         self,
-        part: Policy | Critic,
+        part: nn.Module,
         rate: Schedule | float,
         *,
         kind: Literal["adam", "sgd"] = "adam",
         max_norm: float | None = None,
+        clock: Clock | None = None,
     ) -> None:
-        self.role, self.clock = part.role, part.setup.clock
+        """A module that is no policy or critic needs the learner's `clock` for a changing rate."""
+        self.role = getattr(part, "role", type(part).__name__)
+        setup = getattr(part, "setup", None)
+        self.clock = clock or (setup.clock if setup else Clock())
         self.parameters: list[Tensor] = [each for each in part.parameters() if each.requires_grad]
         self.rate = Schedule.model_validate(rate)
+        if self.rate.end is not None and not (clock or setup):
+            raise LopeError(
+                f"the optimiser of a {self.role} needs clock=self.clock for its schedule"
+            )
         self.kind, self.max_norm = kind, max_norm
         self.means = [torch.zeros_like(each) for each in self.parameters]
         self.squares = [torch.zeros_like(each) for each in self.parameters]

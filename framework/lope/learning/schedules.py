@@ -37,6 +37,10 @@ class Schedule(Settings):
     """The steps that the change takes, in place of `share`."""
     shape: Literal["linear", "log-linear"] = "linear"
 
+    @property
+    def final(self) -> float:
+        return self.start if self.end is None else self.end
+
     def __call__(self, clock: Clock) -> float:
         if self.end is None:
             return self.start

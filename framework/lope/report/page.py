@@ -33,11 +33,13 @@ def write_report(
     *,
     out: str | os.PathLike[str] | None = None,
     extra_tables: Mapping[str, Table] | None = None,
+    settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> Path:
     """Write a page about runs, or about folders of runs such as a pipeline's; return its path.
 
     By default it is report.html: in the folder if one is given, else in the working folder.
+    `settings` change the world of the episodes that are shown, as for `lope.evaluate`.
     """
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
     found = [run for folder in folders for run in _runs_in(folder)]
@@ -57,7 +59,7 @@ def write_report(
         },
         "groups": {
             label: {"terms": _svg(figures.reward_terms(members))}
-            | (_episode(members[0], plugins) if label in filmed else {})
+            | (_episode(members[0], settings or {}, plugins) if label in filmed else {})
             for label, members in groups.items()
         },
         "differences": tables.differences(groups),
@@ -82,12 +84,12 @@ def _runs_in(folder: Path) -> list[Run]:
     return [Run(path) for path in evaluated]
 
 
-def _episode(run: Run, plugins: Plugins) -> dict[str, str | None]:
+def _episode(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> dict[str, str | None]:
     """A footfall diagram and a video. Where they cannot be made, the page says why."""
     parts: dict[str, str | None] = {}
     try:
-        trial = Trial.of(run, {}, plugins)
-        with closing(make_environments(trial.registry, run.config.world, 1, 0)) as envs:
+        trial = Trial.of(run, settings, plugins)
+        with closing(make_environments(trial.registry, trial.config.world, 1, 0)) as envs:
             if isinstance(envs, Locomotion) and envs.body.feet:
                 (trace,) = trace_episodes(
                     envs, TrainedPolicy(trial.agent, 0), run.config.eval.deterministic
@@ -95,21 +97,28 @@ def _episode(run: Run, plugins: Plugins) -> dict[str, str | None]:
                 parts["footfalls"] = _svg(
                     figures.footfalls(trace["contact"], envs.body.feet, envs.step_seconds)
                 )
-        parts["video"] = _uri("image/gif", _video(run, plugins))
+        parts["video"] = _uri("image/gif", _video(run, settings, plugins))
     except LopeError as error:
         parts["problem"] = str(error)
     return parts
 
 
-def _video(run: Run, plugins: Plugins) -> bytes:
+def _video(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> bytes:
     beside = Path(f"{run.path}.gif")  # A pipeline has just filmed its stages.
     if (
-        beside.exists()
+        not settings
+        and beside.exists()
         and beside.stat().st_mtime >= (run.path / "policy.safetensors").stat().st_mtime
     ):
         return beside.read_bytes()
     with tempfile.TemporaryDirectory() as folder:
-        record(run, Path(folder, "video.gif"), seconds=SHORT_SECONDS, plugins=plugins)
+        record(
+            run,
+            Path(folder, "video.gif"),
+            seconds=SHORT_SECONDS,
+            settings=settings,
+            plugins=plugins,
+        )
         return Path(folder, "video.gif").read_bytes()
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -86,7 +87,11 @@ def differences(groups: Groups) -> Table:
 
 def _settings(run: Run) -> dict[str, Any]:
     values = run.config.model_dump(mode="json", exclude={"seed": True, "robot": {"model"}})
-    return dict(_dotted(values | {"init": "a parent" if run.config.init else None}, ""))
+    if run.config.init and Path(run.config.init, "config.yaml").exists():
+        parent = Run(run.config.init).config  # Parents that differ only in their seed count as one.
+        alike = parent.model_dump_json(exclude={"seed": True, "init": True, "robot": {"model"}})
+        values["init"] = f"{parent.title} {parent.algo} {zlib.crc32(alike.encode()):08x}"
+    return dict(_dotted(values, ""))
 
 
 def _dotted(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -107,6 +112,6 @@ def as_csv(table: Table) -> str:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
     text, columns = io.StringIO(), columns_of(table)
-    rows = [columns, *([row.get(column) for column in columns] for row in table)]
+    rows: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in table)]
     csv.writer(text).writerows(map(plain, row) for row in rows)
     return text.getvalue()

@@ -57,14 +57,20 @@ class Trial:
         self.envs: Environments | None = None
 
     @classmethod
-    def of(cls, path: RunPath, settings: Mapping[str, Any], plugins: Plugins) -> "Trial":
-        """A run's best policy in the run's own world, but for `settings`."""
+    def of(
+        cls,
+        path: RunPath,
+        settings: Mapping[str, Any],
+        plugins: Plugins,
+        others: Mapping[str, str] | None = None,
+    ) -> "Trial":
+        """A run's best policy in the run's own world, but for `others` by role and `settings`."""
         run, changes = Run(path), merge(settings)
         for key in changes.keys() - {*World.model_fields, "eval"}:
             raise unknown("setting", key, [*World.model_fields, "eval"])
         registry = run.registry(plugins, with_environment=True)
-        values = stack(registry, [run.config.model_dump(), changes])
-        if changes.keys() - {"eval"}:
+        values = stack(registry, [run.config.model_dump() | dict(others or {}), changes])
+        if others or changes.keys() - {"eval"}:
             values |= dict(resolve_world(registry, values))
         return cls(registry, validate(RunConfig, values), SavedPolicy(run).build(registry))
 
@@ -108,9 +114,7 @@ def evaluate(
 
     The result has `return_mean`, `return_std`, `episodes` and, for a robot, its gait figures.
     """
-    named = {
-        f"{role}.name": os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name
-    }
-    changes = merge(named, {} if episodes is None else {"eval.episodes": episodes}, settings or {})
-    with closing(Trial.of(run, changes, plugins)) as trial:
+    named = {role: os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name}
+    changes = merge({} if episodes is None else {"eval.episodes": episodes}, settings or {})
+    with closing(Trial.of(run, changes, plugins, named)) as trial:
         return trial.score(stream_seed(seed, "lope eval"))

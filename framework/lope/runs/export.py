@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from lope.agent import Agent
 from lope.config import settings_of
 from lope.errors import LopeError, import_extra
 from lope.registry import Plugins
+from lope.runs.evaluation import Trial
 from lope.runs.folder import Run, RunPath, save_model
 from lope.runs.storage import replacing
 from lope.runs.trained import SavedPolicy
@@ -47,8 +49,17 @@ class _Actor(nn.Module):
         )
 
 
-def export(run: RunPath, onnx: str | os.PathLike[str], *, plugins: Plugins = ()) -> list[Path]:
-    """Write the model, and for a robot the simulation that it was trained in; return the files."""
+def export(
+    run: RunPath,
+    onnx: str | os.PathLike[str],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+) -> list[Path]:
+    """Write the model, and for a robot the simulation that it was trained in; return the files.
+
+    `settings` change that simulation, as for `lope.evaluate`.
+    """
     import_extra("onnxscript", "onnx")
     run, file = Run(run), Path(onnx)
     agent = SavedPolicy(run).build(run.registry(plugins))
@@ -67,9 +78,10 @@ def export(run: RunPath, onnx: str | os.PathLike[str], *, plugins: Plugins = ())
         "inputs": [group.model_dump() for group in spaces.groups],
     }
     files = [file]
-    if run.config.robot and run.config.task:
-        task = validate(LocomotionSettings, settings_of(run.config.task))
-        body = Body(validate(RobotSettings, settings_of(run.config.robot)), task.walls)
+    world = Trial.of(run, settings, plugins).config if settings else run.config
+    if world.robot and world.task:
+        task = validate(LocomotionSettings, settings_of(world.task))
+        body = Body(validate(RobotSettings, settings_of(world.robot)), task.walls)
         files.append(file.with_name(f"{file.stem}-simulation.mjz"))
         metadata |= _robot_metadata(body, task) | {
             "observation_names": (spaces.layout.observation_names or ())[: spaces.policy_size],

@@ -8,7 +8,7 @@ import platform
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from itertools import count
@@ -105,6 +105,13 @@ class Run(os.PathLike[str]):
         _save_config(config, self.path)
         self.config = config
 
+    def command(self, verb: str, *words: object, plugins: Sequence[str] = ()) -> str:
+        """A command line for this run, with the plugins that it needs."""
+        module, named, _ = (self.config.env or "").partition(":")
+        needed = dict.fromkeys([*plugins, module] if named else plugins)
+        options = [word for plugin in needed for word in ("--plugin", plugin)]
+        return shlex.join(["lope", verb, str(self.path), *map(str, words), *options])
+
     def lock(self) -> AbstractContextManager[None]:
         return _lock(self.path)
 
@@ -115,7 +122,8 @@ class Run(os.PathLike[str]):
         registry = Registry(plugins)
         for role, name in _names_used(self.config, with_environment, with_training):
             if name not in registry.offers[role]:
-                sources = json.loads((self.path / "versions.json").read_text())["plugins"]
+                record = self.path / "versions.json"
+                sources = json.loads(record.read_text())["plugins"] if record.exists() else {}
                 source = shlex.quote(sources.get(f"{role} {name}", "FILE"))
                 raise LopeError(
                     f"{self.path} uses the {role} {name!r} from {source}, which is not loaded; "
@@ -135,7 +143,10 @@ class Run(os.PathLike[str]):
         path = self.path / "metrics.jsonl"
         # What follows the last line break is empty, or a row that is still being written.
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return [json.loads(line) for line in lines]
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError as error:
+            raise LopeError(f"{path} has a damaged row: {error}") from None
 
     def has_reached(self, steps: int) -> bool:
         """Whether training got that far, or a planner to its end, and was then evaluated."""

@@ -145,7 +145,7 @@ def _encode(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
             tensors[name] = value.detach().contiguous()
             return {"tensor": name}
         case np.ndarray() | np.generic():
-            tensors[name] = torch.from_numpy(np.require(value, requirements="CW"))
+            tensors[name] = torch.from_numpy(np.require(np.asarray(value), requirements=["C", "W"]))
             return {"array" if isinstance(value, np.ndarray) else "scalar": name}
         case Mapping():
             pairs = [

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
+import xxhash
 
 from lope.sim.importing import actuation, scene
 from lope.sim.importing.skeleton import SLIDE, Skeleton
@@ -16,6 +17,11 @@ Wall = tuple[float, float, float, float]
 
 EARTH_GRAVITY = 9.81
 SMALL_ROBOT_METRES = 0.4
+PHYSICAL_FIELDS = (
+    *("body_mass", "body_inertia", "body_pos", "body_quat", "geom_size", "geom_friction"),
+    *("jnt_axis", "jnt_range", "jnt_stiffness", "dof_damping", "dof_armature", "mesh_vert"),
+    *(f"actuator_{name}" for name in ("gear", "gainprm", "biasprm", "ctrlrange", "forcerange")),
+)
 
 
 class Body:
@@ -38,9 +44,8 @@ class Body:
         self.feet = tuple(stance.model.body(foot).name for foot in stance.feet)
         control_hz = settings.control_hz or (50 if self.size < SMALL_ROBOT_METRES else 40)
         self.step_seconds = 1 / control_hz
-        self.substeps = settings.substeps or math.ceil(
-            round(self.step_seconds / spec.option.timestep, 6)
-        )
+        time_step = settings.time_step or spec.option.timestep
+        self.substeps = math.ceil(round(self.step_seconds / time_step, 6))
         inferred = {
             "torso": stance.model.body(skeleton.torso).name,
             "feet": self.feet,
@@ -48,7 +53,8 @@ class Body:
             "heading": stance.heading,
             "servos": is_urdf(settings.model) if settings.servos is None else settings.servos,
             "control_hz": control_hz,
-            "substeps": self.substeps,
+            "time_step": time_step,
+            "checksum": _checksum(stance.model),
         }
         self.settings = settings.model_copy(update=inferred)
 
@@ -58,6 +64,7 @@ class Body:
         scene.add_stage(spec, skeleton, self.size, walls)
         self.model = compile_spec(spec, settings.model)
         self._measure(stance.data.qpos)
+        self._measure_starts()
 
     def _set_physics(self, spec: mujoco.MjSpec) -> None:
         settings, option = self.settings, spec.option
@@ -65,6 +72,8 @@ class Body:
         option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}")
         option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
         option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        for needed in ("SENSOR", "CONTACT", "CONSTRAINT", "GRAVITY", "ACTUATION"):
+            option.disableflags &= ~int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{needed}"))
         if settings.armature is not None:
             for joint in self.skeleton.simple_joints:
                 spec.joint(self.skeleton.model.joint(joint).name).armature = settings.armature
@@ -95,6 +104,19 @@ class Body:
         self.foot_phases = self._foot_phases()
         self.tags = self._tags()
 
+    def _measure_starts(self) -> None:
+        model, joints = self.model, self.skeleton.simple_joints
+        self.nudges = np.zeros((model.nv, model.nq))
+        """What a radian of noise on each dof adds to qpos. Only hinges and slides take any."""
+        scales = np.where(model.jnt_type[joints] == SLIDE, self.size / 2, 1)
+        self.nudges[model.jnt_dofadr[joints], model.jnt_qposadr[joints]] = scales
+        self.lift = np.zeros(model.nq)
+        """What to add to qpos, for each radian of noise, so that no foot starts in the floor."""
+        # The base's slides come first, where qpos and qvel have the same indices.
+        self.lift[self.skeleton.sliding_dofs] = (
+            0.4 * self.size * self.skeleton.slide_axes(self.standing)[2]
+        )
+
     def _foot_phases(self) -> np.ndarray:
         """0 or 0.5 for each foot, alternating around the body: a biped steps, a quadruped trots."""
         around = self.standing_feet - self.standing_feet.sum(0) / max(1, len(self.feet))
@@ -112,29 +134,15 @@ class Body:
         )
         return frozenset(tags | {"legged", kind})
 
-    def start(
-        self, offsets: np.ndarray, rates: np.ndarray, lift: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of qpos and qvel near the standing pose, from rows of changes to each dof.
-
-        Only hinges and slides are changed. The robot is lifted clear of what `lift` radians do.
-        """
-        model, skeleton = self.model, self.skeleton
-        dofs = model.jnt_dofadr[skeleton.simple_joints]
-        scale = np.where(model.jnt_type[skeleton.simple_joints] == SLIDE, self.size / 2, 1)
-        qpos, qvel = np.tile(self.standing.qpos, (len(offsets), 1)), np.zeros_like(rates)
-        qpos[:, model.jnt_qposadr[skeleton.simple_joints]] += scale * offsets[:, dofs]
-        qvel[:, dofs] = scale * rates[:, dofs]
-        # The base's slides come first, where qpos and qvel have the same indices.
-        qpos[:, skeleton.sliding_dofs] += (
-            0.4 * lift * self.size * skeleton.slide_axes(self.standing)[2]
-        )
-        return qpos, qvel
-
     def controls(self, actions: np.ndarray) -> np.ndarray:
         """The actuators' commands for actions in [-1, 1]."""
         low, middle, high = self.commands
         return middle + actions * np.where(actions > 0, high - middle, middle - low)
+
+
+def _checksum(model: mujoco.MjModel) -> str:
+    numbers = np.concatenate([getattr(model, field).ravel() for field in PHYSICAL_FIELDS])
+    return xxhash.xxh32(numbers.astype(np.float32).tobytes()).hexdigest()
 
 
 def _change_joint_ranges(spec: mujoco.MjSpec, settings: RobotSettings) -> None:

@@ -36,7 +36,7 @@ def steer(
             )
             units = np.array([body.unit_speed, body.unit_speed, 1 / body.unit_time])
             units[1:] *= not body.skeleton.planar
-            now.command[due] = units * rng.uniform(low, high, (due.sum(), 3))
+            now.command[due] = units * (low + (high - low) * rng.random((due.sum(), 3)))
     elif task.route:
         ahead = _way_ahead(np.array([(0, 0), *task.route]), now.position[:, :2] / body.size)
         now.command[:, :2] = task.speed * body.unit_speed * ahead

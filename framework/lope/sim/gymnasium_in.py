@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
+import mujoco
 import numpy as np
 from gymnasium.spaces import Discrete
 
@@ -12,6 +13,7 @@ from lope.errors import LopeError
 from lope.sim.environments import Environments, Outcome
 from lope.sim.finite import FiniteModel
 from lope.sim.importing.sources import silence_mujoco
+from lope.sim.locomotion import DIVERGENCE_WARNINGS
 from lope.sim.rendering import graphics_errors, prefer_headless_graphics
 from lope.sim.spaces import Spaces
 from lope.state import State
@@ -26,7 +28,7 @@ class GymnasiumEnvironments(Environments):
     """Each episode starts from a seed of its own. That seed and the actions since are the
     saved state: loading replays them, which restores any repeatable environment exactly."""
 
-    unsaved = {"envs", "spaces"}
+    unsaved = {"envs", "spaces", "warnings"}
 
     def __init__(
         self,
@@ -44,15 +46,21 @@ class GymnasiumEnvironments(Environments):
             self.envs = [
                 gymnasium.make(env_id, disable_env_checker=True, **options) for _ in range(count)
             ]
-        except (gymnasium.error.Error, ImportError, TypeError) as error:
-            raise LopeError(f"cannot make {env_id}: {error}") from None
+        except Exception as error:  # An environment answers a bad option in its own way.
+            raise LopeError(f"cannot make {env_id}: {type(error).__name__}: {error}") from None
         env = self.envs[0]
         limit = env.spec.max_episode_steps if env.spec else None
         super().__init__(count, seed, limit or DEFAULT_EPISODE_STEPS)
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.spaces = Spaces(self.layout)
         self.step_seconds = 1 / (env.metadata.get("render_fps") or 10)
-        self.tags = frozenset({"mujoco"} if hasattr(env.unwrapped, "init_qpos") else ())
+        simulations = [getattr(each.unwrapped, "data", None) for each in self.envs]
+        self.warnings = [
+            data.warning.number[DIVERGENCE_WARNINGS]
+            for data in simulations
+            if isinstance(data, mujoco.MjData)
+        ]
+        self.tags = frozenset({"mujoco"} if self.warnings else ())
         self.observation = np.zeros((count, self.spaces.observation_size), np.float32)
         self.episode_seeds = np.zeros(count, np.int64)
         self.history: list[list[np.ndarray]] = [[] for _ in range(count)]
@@ -76,6 +84,8 @@ class GymnasiumEnvironments(Environments):
             result = self.envs[index].step(actions[index].copy())
             raw, reward[index], terminated[index], truncated[index], _ = result
             observation[index] = self.spaces.flatten(raw)
+        if self.warnings:
+            observation[np.any(self.warnings, 1)] = np.nan
         return Outcome(observation, reward, terminated, truncated)
 
     def _replay(self, index: int) -> np.ndarray:

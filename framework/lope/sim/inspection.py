@@ -42,7 +42,7 @@ def hold_pose(body: Body) -> str | None:
     model, data = copy.copy(body.model), copy.copy(body.standing)
     motors = np.array([not is_servo(model, index) for index in range(model.nu)])
     lengths = data.actuator_length.copy()
-    per_radian = np.abs(model.actuator_gear[:, 0]) * np.sign(model.actuator_gainprm[:, 0])
+    per_radian = np.linalg.norm(model.actuator_gear, axis=1) * np.sign(model.actuator_gainprm[:, 0])
     # Damping in the joints stands in for the velocity gain, and is stable at any size.
     model.dof_damping[model.jnt_dofadr[body.skeleton.simple_joints]] += (
         0.3 * body.weight * body.size * body.unit_time
@@ -54,7 +54,7 @@ def hold_pose(body: Body) -> str | None:
         data.ctrl = body.controls(motors * error.clip(-1, 1))
         mujoco.mj_step(model, data)
         if data.warning.number.any():
-            return "the simulation diverges; raise robot.substeps"
+            return "the simulation diverges; lower its time_step"
         torso = body.skeleton.torso
         if data.xmat[torso, 6:] @ body.standing.xmat[torso, 6:] < math.cos(math.radians(25)):
             return f"it tips over after {data.time:.1f} s unless it balances, which it can learn"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import mujoco
@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from mujoco.batch import Batch
 
+from lope.errors import LopeError
 from lope.sim.body import Body
 from lope.sim.commands import steer, task_groups
 from lope.sim.environments import Environments, Outcome, Trace
@@ -52,6 +53,8 @@ class Locomotion(Environments):
         self.step_seconds = body.step_seconds
         self.tags = body.tags | {"mujoco", "robot"}
         self.batch = Batch(body.model, count, min(threads, count))
+        # Batch builds a state field's view anew at each use.
+        self.batch.bind = cache(self.batch.bind)
         for field in FIELDS:
             self.batch.bind(field)
         self.physics = ThreadPoolExecutor(1, "lope-physics") if background else None
@@ -65,6 +68,10 @@ class Locomotion(Environments):
         )
         self.observation_space = Box(-np.inf, np.inf, (len(self.observer.names),))
         self.action_space = Box(-1.0, 1.0, (body.model.nu,))
+        with np.errstate(all="ignore"):
+            for term in terms:
+                if (shape := np.shape(term(self._measure(), task))) != (count,):
+                    raise LopeError(f"the term {term.name!r} gives shape {shape}, not ({count},)")
 
     @cached_property
     def layout(self) -> Layout:
@@ -80,9 +87,12 @@ class Locomotion(Environments):
         body, batch, memory, rows = self.body, self.batch, self.memory, np.flatnonzero(mask)
         self.randomiser.restart(rows, self.rng)
         batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        noise = self.task.start_noise * self.rng.uniform(-1, 1, (2, len(rows), body.model.nv))
-        qpos, qvel = body.start(noise[0], noise[1], lift=self.task.start_noise)
-        batch.bind("qpos")[rows], batch.bind("qvel")[rows] = qpos, qvel
+        angles, rates = self.task.start_noise * self.rng.uniform(
+            -1, 1, (2, len(rows), body.model.nv)
+        )
+        lifted = body.standing.qpos + self.task.start_noise * body.lift
+        batch.bind("qpos")[rows] = lifted + angles @ body.nudges
+        batch.bind("qvel")[rows] = rates * body.nudges.sum(1)
         batch.bind("act")[rows] = body.standing.act
         batch.forward(rows, CURRENT)
         memory.action[rows] = memory.previous_action[rows] = memory.phase[rows] = 0
@@ -103,7 +113,7 @@ class Locomotion(Environments):
             self.now.soles,
         )
         np.copyto(memory.take_off_height, self.now.position[:, 2], where=~self.now.airborne)
-        self.batch.ctrl = body.controls(self.randomiser.delayed(memory.action, rows))
+        self.batch.bind("ctrl")[:] = body.controls(self.randomiser.delayed(memory.action, rows))
         self.randomiser.push(mask, self.rng)
         simulate = partial(self.batch.step, ids, body.substeps, CURRENT)
         if self.physics:

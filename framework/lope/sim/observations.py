@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
+from lope.errors import unknown
 from lope.settings import Settings
 from lope.sim.body import Body
 from lope.sim.measurements import Measurements
@@ -34,12 +35,19 @@ PRESETS: dict[str, tuple[GroupName, ...]] = {
 
 
 class ObservationSettings(Settings):
-    policy: Literal["simulator", "onboard"] | tuple[GroupName, ...] = "simulator"
-    """The groups that the policy sees; `onboard` is what an IMU and joint encoders give."""
+    policy: tuple[GroupName, ...] = Field(default=PRESETS["simulator"], min_length=1)
+    """The groups that the policy sees, or `simulator`, or `onboard` for an IMU and encoders."""
     history: PositiveInt = 1
     """How many of the latest readings of them it sees."""
     critic: tuple[GroupName | Literal["dynamics"], ...] | None = None
     """Further groups that only critics see, free of noise; by default what the policy lacks."""
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _look_up(cls, value: Any) -> Any:
+        if isinstance(value, str) and value not in PRESETS:
+            raise unknown("set of observations", value, PRESETS)
+        return PRESETS[value] if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ class Observer(Stateful):
         noise: float,
         count: int,
     ) -> None:
-        chosen = PRESETS[settings.policy] if isinstance(settings.policy, str) else settings.policy
+        chosen = settings.policy
         lacking = [name for name in PRESETS["simulator"] if name not in chosen]
         hidden = lacking if settings.critic is None else settings.critic
         sensed: dict[str, Group] = {name: groups[name] for name in chosen if groups[name].columns}

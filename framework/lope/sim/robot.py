@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from lope.settings import Settings
 
@@ -13,6 +13,8 @@ class RobotSettings(Settings):
 
     model: str
     """An MJCF or URDF file, `gymnasium:FILE` or `menagerie:NAME`."""
+    extends: str | None = None
+    """A robot's name or file, whose settings these change."""
     torso: str | None = None
     """The body whose attitude and heading count as the robot's."""
     feet: tuple[str, ...] | None = None
@@ -39,14 +41,16 @@ class RobotSettings(Settings):
     """The degrees from the standing pose that a full action asks of a servo."""
     control_hz: PositiveFloat | None = None
     """Actions per second."""
-    substeps: PositiveInt | None = None
-    """Physics steps per action; by default enough to keep within the model's own time step."""
+    time_step: PositiveFloat | None = None
+    """The longest physics step in seconds; by default the model's own."""
     integrator: Literal["euler", "rk4", "implicit", "implicitfast"] = "implicitfast"
     """MuJoCo's integrator."""
     solver: Literal["pgs", "cg", "newton"] = "newton"
     """MuJoCo's constraint solver."""
     contact_time: PositiveFloat | None = None
     """The time constant of contacts and joint limits in seconds; smaller is harder."""
+    checksum: str | None = None
+    """Filled in from the model, to tell two models of one name apart."""
 
 
 @dataclass(frozen=True)

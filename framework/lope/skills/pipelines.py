@@ -4,10 +4,11 @@ import logging
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lope.config import RunConfig
+from lope.config import Recipe, RunConfig
 from lope.errors import Interrupted, LopeError
 from lope.launch import check_continuable, finish_run
 from lope.paths import anchor, anchor_paths, is_yaml
@@ -18,9 +19,11 @@ from lope.resolution import resolve
 from lope.runs.folder import Run, RunPath, check_free, free_path
 from lope.runs.playback import SHORT_SECONDS, record
 from lope.settings import merge, validate
+from lope.sim.spaces import Layout
 from lope.skills.comparison import SCRATCH
 from lope.skills.stages import Pipeline
-from lope.world import Name
+from lope.skills.warm_start import check_layouts
+from lope.world import Name, make_environments
 from lope.yaml_files import read_yaml
 
 log = logging.getLogger("lope")
@@ -76,13 +79,25 @@ def resolve_stages(
     for key, stage in plan.stages.items():
         own = {"robot": plan.robot, "algo": plan.algo, "task": stage.task, "steps": stage.steps}
         layers = [{name: value for name, value in own.items() if value}, stage.settings, *overrides]
-        parent = configs.get(stage.parent or "")
-        start = {"init": str(folder / stage.parent) if stage.parent else None}
+        outside = merge(*layers).get("init")
+        if stage.parent and outside:
+            raise LopeError(f"the stage {key!r} has both a parent and init; keep one")
+        parent = Run(outside).config if outside else configs.get(stage.parent or "")
+        start = {"init": str(folder / stage.parent)} if stage.parent else {}
         configs[key] = resolve(registry, [*layers, start], parent)
+        if parent:
+            check_layouts(_layout(registry, parent), _layout(registry, configs[key]))
         if scratch and parent:
-            same = configs[key].model_dump(include={"algo", "steps", "observe"})
-            configs[key + SCRATCH] = resolve(registry, [*layers, same], None)
+            same = configs[key].model_dump(
+                include={"algo", "steps", "robot", "observe", *Recipe.model_fields}
+            )
+            configs[key + SCRATCH] = resolve(registry, [*layers, same, {"init": None}], None)
     return configs
+
+
+def _layout(registry: Registry, config: RunConfig) -> Layout:
+    with closing(make_environments(registry, config.world, 1, 0)) as envs:
+        return envs.layout
 
 
 def illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:

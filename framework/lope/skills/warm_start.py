@@ -77,7 +77,9 @@ def carry_agent(parent: SavedPolicy, agent: Agent) -> list[str]:
 
 
 def carry_learner(parent: SavedPolicy, learner: Learner, carried: list[str]) -> None:
-    """Load what both learners carry, and say what the run starts with."""
-    shared = {name: parent.carried[name] for name in learner.carries if name in parent.carried}
+    """Load what both learners carry with the same settings, and say what the run starts with."""
+    before, now = parent.run.config.learner, learner.settings.model_dump(mode="json")
+    unchanged = [name for name in learner.carries if before.get(name) == now.get(name)]
+    shared = {name: parent.carried[name] for name in unchanged if name in parent.carried}
     learner.load_state_dict(shared)
     log.info("carried from %s: %s", parent.run.path, ", ".join([*carried, *shared]))

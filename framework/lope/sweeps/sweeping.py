@@ -5,14 +5,16 @@ import itertools
 import json
 import os
 import re
+import signal
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lope.config import RunConfig
-from lope.launch import check_continuable
+from lope.errors import Interrupted, LopeError
+from lope.launch import check_continuable, handling_signals
 from lope.paths import anchor, anchor_paths
 from lope.registry import Registry
 from lope.report.page import write_report
@@ -52,6 +54,10 @@ def sweep(
     plan, registry = validate(Sweep, read_yaml(file)), Registry(names)
     folder = Path(out or Path("runs", file.stem))
 
+    varied = [*plan.grid, *(plan.search.space if plan.search else ())]
+    if "seed" in [*varied, *plan.settings, *(settings or {})]:
+        raise LopeError(f"a sweep's seeds are listed under `seeds` in {file}, not set as `seed`")
+
     def layers(values: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         return [
             {"threads": 1},
@@ -77,7 +83,10 @@ def sweep(
 
     envs = [config.env or "" for config in configs.values() or [configure({})]]
     names += sorted({env.partition(":")[0] for env in envs if ":" in env} - {*names})
-    with closing(RayWorkers(ray, names) if ray else LocalWorkers(names)) as workers:
+    with (
+        _stopping_cleanly(),
+        closing(RayWorkers(ray, names) if ray else LocalWorkers(names)) as workers,
+    ):
         jobs = Jobs(registry, workers)
         jobs.run(configs)
         trials = run_search(plan.search, plan.seeds, configure, jobs, folder) if plan.search else []
@@ -90,6 +99,16 @@ def sweep(
             plugins=names,
         )
     return SweepResult(folder, runs, jobs.failures, trials)
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """SIGTERM acts like Ctrl-C, so that the jobs are stopped and saved too."""
+    try:
+        with handling_signals(signal.default_int_handler):
+            yield
+    except KeyboardInterrupt:
+        raise Interrupted("stopped; repeat the command to go on") from None
 
 
 def _points(plan: Sweep, folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -200,7 +200,9 @@ def first_difference(one: Any, other: Any, place: str = "") -> str | None:
         return None if one == other else place
     if not isinstance(other, dict) or one.keys() != other.keys():
         return place
-    keys = (key for key in one if place or key not in ("seconds", "metrics_bytes"))
+    keys = (
+        key for key in one if place or key not in ("seconds", "metrics_bytes", "fixed_settings")
+    )
     places = (first_difference(one[key], other[key], f"{place}.{key}".lstrip(".")) for key in keys)
     return next(filter(None, places), None)
 

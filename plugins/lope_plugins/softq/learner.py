@@ -78,6 +78,7 @@ class SoftQ(lope.Learner):
         },
         "one-legged": {"steps": 400_000, "discount": 0.97},
         "steerable biped": {"steps": 500_000, "discount": 0.97},
+        "stand": {"steps": 200_000},
         "swimmer": {"steps": 100_000, "discount": 0.97},
         # All four goals stay open only while Q is right in all four directions. So the data
         # start wide, and the soft value does not depend on where the policy now goes.

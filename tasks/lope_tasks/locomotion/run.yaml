@@ -5,7 +5,7 @@ speed: 1.4
 period: 2.2
 duty: 0.33
 terms:
-  speed: {weight: 6, margin: 1.4}
+  speed: {weight: 8, margin: 1.4}
   footfall: {weight: 3}
   stride: {weight: 2, margin: 0.6}
   upright: {weight: 2}
@@ -14,4 +14,5 @@ terms:
   effort: {weight: 1}
 variants:
   many-legged: {terms: {speed: {weight: 10}}}
-  one-legged: {period: 2.2, duty: 0.27, terms: {speed: {weight: 10}, stride: null, tall: null}}
+  one-legged: {speed: 1.6, period: 2.2, duty: 0.25, terms: {speed: {weight: 20, margin: 1.6}, stride: null, tall: null}}
+  biped: {terms: {stride: {weight: 3}, clearance: {weight: 2, height: 0.33}}}

@@ -17,3 +17,5 @@ terms:
 variants:
   one-legged: {period: 2.0, terms: {grounded: null}}
   many-legged: {duty: 0.68}
+  # Otherwise a biped shuffles and scuffs its feet.
+  biped: {terms: {stride: {weight: 4}, clearance: {weight: 2.5, height: 0.17}}}

@@ -139,3 +139,9 @@ def test_a_stored_run_of_format_1_opens_whole(root):
     np.testing.assert_allclose(lope.load(run).act(np.linspace(-1, 1, 15)), recorded, atol=1e-5)
     assert lope.evaluate(run)["length_mean"] > 1
     assert [row["step"] for row in lope.resume(run, steps=128).metrics] == [32, 64, 96, 128]
+
+
+def test_a_run_whose_config_was_edited_is_not_resumed(run):
+    edit_config(run, "envs: 16", "envs: 8")
+    with pytest.raises(lope.LopeError, match=r"config\.yaml was edited"):
+        lope.resume(run.path)

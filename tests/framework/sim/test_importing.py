@@ -214,3 +214,61 @@ def test_dm_control_models_import(root, name, feet, kind, tiny):
     body = body_of(model)
     assert (len(body.feet), kind in body.tags, hold_pose(body)) == (feet, True, None)
     assert lope.evaluate(lope.train(model, "walk", settings=tiny))["length_mean"] > 1
+
+
+def change(old, new):
+    text = Path(write_robot()).read_text()
+    assert old in text
+    Path("robot.xml").write_text(text.replace(old, new, 1))
+    return "robot.xml"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<worldbody>", '<option><flag sensor="disable"/></option><worldbody>'),
+        ("<worldbody>", '<default><geom euler="0 1.57 0"/></default><worldbody>'),
+        ("<worldbody>", '<worldbody><geom type="plane" size="1 1 1" contype="0" conaffinity="0"/>'),
+        ("<worldbody>", '<worldbody><geom type="plane" size="1 1 1" euler="0 .17 0"/>'),
+        ("<worldbody>", '<worldbody><frame pos="0 0 -1"><geom type="plane" size="1 1 1"/></frame>'),
+        ('name="wag"', 'name="joint1"'),
+        ('fromto="0 0 0 0 0 .2"', 'fromto="0 0 0 0 0 -.33"'),
+    ],
+    ids=[
+        "no sensors",
+        "turned geoms",
+        "painted floor",
+        "slope",
+        "sunken floor",
+        "taken name",
+        "low tail",
+    ],
+)
+def test_an_odd_model_still_lands_on_four_feet(old, new):
+    env = lope.make_env(change(old, new), "stand", settings={"task.start_noise": 0})
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(np.zeros(1))
+    assert env.envs.now.contact.tolist() == [[True] * 4]
+    assert env.envs.body.size == pytest.approx(0.42)
+
+
+def test_a_robot_welded_to_the_world_is_bolted():
+    with pytest.raises(lope.LopeError, match="bolted to the world by a <weld>"):
+        body_of(write_robot(more='<equality><weld body1="trunk"/></equality>'))
+
+
+def test_files_named_like_stock_ones_stay_themselves_in_a_run(tiny):
+    Path(write_robot()).rename("walker.xml")
+    Path("walk.yaml").write_text("terms: {speed: 1}")
+    run = lope.train("walker.xml", "walk.yaml", settings=tiny)
+    assert lope.evaluate(run) == lope.evaluate(run, settings={"randomise.push_speed": 0})
+    again = lope.train(config=run.path / "config.yaml", steps=1).config
+    assert again.task == run.config.task
+    assert again.robot["checksum"] == run.config.robot["checksum"]
+
+
+def test_a_robot_file_extends_a_stock_robot():
+    Path("weak.yaml").write_text("extends: walker\ntorque_limit: 50\ncontrol_hz: 10")
+    body = lope.make_env("weak.yaml", "walk").envs.body
+    assert (commands(body), body.model.opt.timestep) == ([-0.5, 0, 0.5], 0.003125)

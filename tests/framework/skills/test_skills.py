@@ -91,6 +91,7 @@ def test_a_failed_video_does_not_fail_the_pipeline(plan, tiny, monkeypatch, capl
     [
         ("discount", "discont", "line 5: unknown setting 'discont'"),
         ("slow.yaml", "jmup", "unknown task 'jmup'; the nearest is 'jump'"),
+        ("slow.yaml", "track", "the policy does not fit"),
         ("parent: first", "parent: frist", "the nearest is 'first'"),
         ("task: walk", "task: walk, parent: second", "no cycle"),
         ("second", "../second", "should match pattern"),
@@ -101,3 +102,29 @@ def test_a_whole_pipeline_is_checked_before_it_trains(plan, old, new, reason):
     with pytest.raises(lope.LopeError, match=reason):
         lope.pipeline(plan)
     assert not Path("runs").exists()
+
+
+def test_a_warm_start_keeps_the_parents_drive_but_not_a_temperature_that_was_set(tiny):
+    parent = lope.train(
+        "hopper", "walk", settings=tiny | {"robot": {"servos": True, "control_hz": 100}}
+    )
+    child = lope.train(
+        "hopper",
+        "run",
+        init=parent,
+        settings=tiny | {"steps": 1, "learner.temperature.initial": 0.5},
+    )
+    assert (child.config.robot["servos"], child.config.robot["control_hz"]) == (True, 100)
+    assert child.load_checkpoint()["learner"]["temperature"]["tuned"] == 0.5
+
+
+def test_a_warm_epsilon_greedy_run_acts_like_its_parent():
+    parent = lope.train("CartPole-v1", algo="dqn", steps=1, settings={"eval.episodes": 1})
+    child = lope.train(
+        "CartPole-v1", init=parent, steps=16, settings={"envs": 200, "eval.episodes": 1}
+    )
+    stored = child.load_checkpoint()["buffer"]["columns"]
+    assert (
+        np.mean(stored["action"][:200, 0] == lope.load(parent).act(stored["observation"][:200]))
+        > 0.95
+    )

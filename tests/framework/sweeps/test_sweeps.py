@@ -94,6 +94,7 @@ def test_a_search_prunes_ranks_and_replays(trained):
     ("text", "message"),
     [
         ("grid: {discount: [0.9, 2]}", "bad setting 'discount'"),
+        ("grid: {seed: [1, 2]}", "listed under `seeds`"),
         ("gird: {}", "line 2: unknown setting 'gird'; the nearest is 'grid'"),
         ("search: {space: {discont: [1]}}", "the nearest is 'discount'"),
         ("search: {space: {discount: [1]}}\ngrid: {envs: [1]}", "neither a grid nor a pipeline"),

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from lope.errors import LopeError
-from lope.sim.importing.skeleton import Skeleton
+from lope.sim.importing.skeleton import Skeleton, driven_joints
 
 FLOOR = 0
 """The floor's geom; `scene.isolate_robot` leaves the world no other."""
@@ -12,6 +12,7 @@ FLOOR = 0
 # As shares of the centre of mass's height above the robot's lowest point:
 NEAR_GROUND = 0.35  # a limb that ends below this is a leg
 FLAT_ON_GROUND = 0.15  # a body whose centre is below this is part of a foot
+LEVEL = 0.05  # points within this of each other are equally low
 
 
 def lowest_points(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
@@ -42,8 +43,11 @@ def find_feet(skeleton: Skeleton, data: mujoco.MjData) -> list[int]:
     ground = lowest.min()
     height = data.subtree_com[skeleton.root, 2] - ground
     feet = set()
+    driven = {*model.jnt_bodyid[sorted(driven_joints(model))].tolist()}
     for foot in limb_ends(skeleton, lowest):
-        if underside(skeleton, lowest, foot) - ground > NEAR_GROUND * height:
+        # A limb that nothing drives is a tail, unless the robot does stand on it.
+        reach = NEAR_GROUND if not driven or driven.intersection(skeleton.chain(foot)) else LEVEL
+        if underside(skeleton, lowest, foot) - ground > reach * height:
             continue
         while True:  # Toes belong to the foot that they hang from.
             parent = model.body_weldid[model.body_parentid[foot]]

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
-from lope.sim.importing.feet import find_feet, find_sole, limb_ends, lowest_points, underside
+from lope.sim.importing.feet import LEVEL, find_feet, find_sole, limb_ends, lowest_points, underside
 from lope.sim.importing.skeleton import Skeleton
 
 STANDING_NAMES = ("home", "stand", "standing", "default", "init")
-LEVEL = 0.05  # Feet within this share of the robot's height are equally low.
 # The hips' height as a share of the legs' length:
 FOLDED, UNFOLDED = 0.35, 0.6
 

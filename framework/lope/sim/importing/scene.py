@@ -18,6 +18,17 @@ if TYPE_CHECKING:
 
 PREFIX = "lope/"
 COLLIDES_WITH_ALL = 2**31 - 1
+CONTACT_FIELDS = (
+    "contype",
+    "conaffinity",
+    "condim",
+    "priority",
+    "friction",
+    "solref",
+    "solimp",
+    "margin",
+    "gap",
+)
 SKY = (0.84, 0.89, 0.94)
 
 
@@ -29,7 +40,8 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
     model = compile_spec(spec, name)
     if not model.nactuator:
         raise LopeError(
-            f"{name} has no actuators: add a <motor> or <position> for each joint to drive"
+            f"{name} has no actuators: add a <motor> or <position> for each joint to drive, "
+            "or if it is a URDF, end its name in .urdf"
         )
     driven = model.body_rootid[model.jnt_bodyid[sorted(driven_joints(model))]]
     moving = model.body_rootid[model.jnt_bodyid]
@@ -44,40 +56,70 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
     if not len(own):
         raise LopeError(f"{name} has no joints, so it cannot move")
 
-    level = [
-        geom
-        for geom in spec.worldbody.geoms
-        if geom.type == mujoco.mjtGeom.mjGEOM_PLANE
-        and abs(model.geom_quat[geom.id, [0, 3]]).max() > 0.99
-    ]
-    scenery = [geom for geom in spec.worldbody.geoms if not level or geom.id != level[0].id]
-    gone = {geom.name for geom in scenery}
-    pairs = [pair for pair in spec.pairs if gone & {pair.geomname1, pair.geomname2}]
-    others = [body for body in spec.worldbody.bodies if body.id != root]
-    skies = [each for each in spec.textures if each.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
-    spec.nkey = 0
-    for element in (
-        *spec.keys,
-        *spec.sensors,
-        *spec.lights,
-        *spec.worldbody.sites,
-        *skies,
-        *pairs,
-        *scenery,
-        *others,
-    ):
-        spec.delete(element)
-    floor = level[0] if level else add_solid(spec, type=mujoco.mjtGeom.mjGEOM_PLANE)
-    floor.name = floor.name or PREFIX + "floor"
-    floor.pos, floor.size, floor.group = [0, 0, 0], [0, 0, 1], 0
+    for index in np.flatnonzero(model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_WELD))):
+        tied = [model.eq_obj1id[index], model.eq_obj2id[index]]
+        bodies = (
+            model.site_bodyid[tied] if model.eq_objtype[index] == mujoco.mjtObj.mjOBJ_SITE else tied
+        )
+        if (model.body_rootid[bodies] == root).sum() == 1:
+            raise LopeError(f"{name} is bolted to the world by a <weld> or <connect>: remove that")
+    _clear_scene(spec, model, int(root))
     return keyframes
 
 
-def add_solid(spec: mujoco.MjSpec, **shape: Any) -> Any:
-    """A fixed geom that everything collides with. The robot's own friction decides the grip."""
-    return spec.worldbody.add_geom(
-        contype=COLLIDES_WITH_ALL, conaffinity=COLLIDES_WITH_ALL, condim=3, **shape
+def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
+    fixed = np.flatnonzero(model.body_weldid[model.geom_bodyid] == 0)
+    ground = next((model.geom(geom) for geom in fixed if _is_ground(model, geom)), None)
+    floor = (ground.name if ground else "") or PREFIX + "floor"
+    outside = {
+        model.geom(geom).name
+        for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] != root)
+    }
+    doomed = [
+        *(*spec.keys, *spec.sensors, *spec.lights, *spec.worldbody.sites),
+        *(each for each in spec.textures if each.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX),
+        *(pair for pair in spec.pairs if (outside - {floor}) & {pair.geomname1, pair.geomname2}),
+        *spec.worldbody.geoms,
+        *(body for body in spec.worldbody.bodies if body.id != root),
+    ]
+    if ground and ground.name:  # The new floor takes the name first, so that its pairs stay.
+        spec.geom(floor).name = PREFIX + "old floor"
+    contact = (
+        {key: getattr(model, f"geom_{key}")[ground.id].tolist() for key in CONTACT_FIELDS}
+        if ground
+        else {}
     )
+    add_solid(spec, name=floor, type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], **contact)
+    spec.nkey = 0
+    for element in doomed:
+        spec.delete(element)
+
+
+def _is_ground(model: mujoco.MjModel, geom: int) -> bool:
+    collides = (
+        model.geom_contype[geom]
+        or model.geom_conaffinity[geom]
+        or geom in (*model.pair_geom1, *model.pair_geom2)
+    )
+    faces_up = np.linalg.norm(model.geom_quat[geom, [0, 3]]) > 0.98
+    return bool(model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE and collides and faces_up)
+
+
+def add_solid(spec: mujoco.MjSpec, **shape: Any) -> None:
+    """A fixed geom that everything collides with, whatever the model's defaults say.
+
+    A contact takes the greater friction of its two geoms, so the robot's own decides the grip.
+    """
+    geom = spec.worldbody.add_geom()
+    geom.alt.type, geom.fromto[0], geom.meshname = (
+        mujoco.mjtOrientation.mjORIENTATION_QUAT,
+        np.nan,
+        "",
+    )
+    plain = {"pos": [0, 0, 0], "quat": [1, 0, 0, 0], "group": 0, "condim": 3, "friction": [0, 0, 0]}
+    solid = dict.fromkeys(("contype", "conaffinity"), COLLIDES_WITH_ALL)
+    for field, value in (plain | solid | shape).items():
+        setattr(geom, field, value)
 
 
 def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> None:
@@ -135,7 +177,6 @@ def add_stage(
             quat=[math.cos(angle), 0, 0, math.sin(angle)],
             size=[math.hypot(x1 - x0, y1 - y0) / 2 + 0.2 * size, 0.2 * size, size],
             rgba=[0.45, 0.5, 0.6, 1],
-            group=0,
         )
 
     spec.stat.extent, spec.stat.center = 4 * size, [0, 0, size]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -30,12 +31,17 @@ def read_model(model: str) -> mujoco.MjSpec:
     if is_urdf(model):
         _complete_urdf(spec, path.absolute().parent)
     spec.compiler.fusestatic = False  # Fusing would take away bodies that settings name.
-    for kind, elements in (("body", spec.bodies), ("joint", spec.joints)):
+    for kind, elements in (
+        ("body", spec.bodies),
+        ("joint", spec.joints),
+        ("actuator", spec.actuators),
+    ):
+        taken = {element.name for element in elements}
         for index, element in enumerate(elements):
-            element.name = element.name or f"{kind}{index}"
-    for index, actuator in enumerate(spec.actuators):
-        taken = any(other.name == actuator.target for other in spec.actuators)
-        actuator.name = actuator.name or (f"actuator{index}" if taken else actuator.target)
+            names = (f"{kind}{number}" for number in count(index))
+            wishes = chain([element.target] if kind == "actuator" else [], names)
+            element.name = element.name or next(name for name in wishes if name not in taken)
+            taken.add(element.name)
     return spec
 
 
@@ -93,9 +99,10 @@ def _complete_urdf(spec: mujoco.MjSpec, folder: Path) -> None:
         mesh.file = _find_mesh(mesh.file, folder / spec.compiler.meshdir)
     for geom in spec.geoms:  # Its links' collision shapes tend to overlap each other.
         geom.conaffinity = 0
-    for joint in spec.joints:
-        is_base = joint.parent.parent.name == "world"
-        if not is_base and joint.type != mujoco.mjtJoint.mjJNT_FREE:
+    for joint in list(spec.joints):
+        if joint.type == mujoco.mjtJoint.mjJNT_FREE:  # MuJoCo allows one only at the top.
+            spec.delete(joint)
+        elif joint.parent.parent.name != "world":
             spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     for base in spec.worldbody.bodies:
         if not base.joints and base.find_all("joint"):

@@ -36,6 +36,9 @@ def stand(
 ) -> Stance:
     """Pose the robot on the floor at the origin, facing along x."""
     model, data = skeleton.model, mujoco.MjData(skeleton.model)
+    mujoco.mj_forward(model, data)
+    if not skeleton.swims and np.isinf(lowest_points(model, data)).all():
+        raise LopeError(f"{settings.model} has no collision shapes; give at least its feet some")
     keyframe = settings.keyframe
     if keyframe is None:
         keyframe = choose_keyframe(skeleton, data, keyframes)

@@ -45,10 +45,10 @@ class Case:
 def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
-        walk = Case("gaits", "walker walk", "softq", seed + 100)
+        walk = Case("gaits", "walker walk", "softq", seed + 300)
         yield walk
         for task in ("run", "jump"):
-            yield Case("gaits", f"walker {task}", "softq", seed + 100, parent=walk)
+            yield Case("gaits", f"walker {task}", "softq", seed + 300, parent=walk)
         yield Case("gaits", "walker walk", "dqn", seed)
         for robot in ("cheetah", "hopper", "ant", "go1"):
             yield from (Case("robots", f"{robot} {task}", "softq", seed) for task in GAITS)

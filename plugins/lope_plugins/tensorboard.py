@@ -16,11 +16,10 @@ writers: dict[Path, Any] = {}
 
 @lope.hookimpl
 def lope_on_start(run: lope.Run) -> None:
-    # A resumed run goes back to its checkpoint, and so must the curves.
-    rows = run.metrics
-    writers[run.path] = SummaryWriter(
-        run.path / "tensorboard", purge_step=rows[-1]["step"] + 1 if rows else 0
-    )
+    # A resumed run has gone back to its checkpoint, so the curves are written anew.
+    writers[run.path] = SummaryWriter(run.path / "tensorboard", purge_step=0)
+    for row in run.metrics:
+        lope_on_metrics(run, row)
 
 
 @lope.hookimpl

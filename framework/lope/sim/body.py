@@ -100,6 +100,8 @@ class Body:
             1,
             0,
         ]
+        feet = [model.body(foot).id for foot in self.feet]
+        self.hips = [skeleton.hip(foot, feet) for foot in feet]
         self.action_names = [model.actuator(index).name for index in range(model.nactuator)]
         self.foot_phases = self._foot_phases()
         self.tags = self._tags()

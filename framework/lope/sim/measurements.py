@@ -107,6 +107,12 @@ class Measurements:
         return offset.real - self.body.standing_feet[:, 0]
 
     @cached_property
+    def foot_reach(self) -> np.ndarray:
+        """How far each foot is ahead of its hip."""
+        hips = self.batch.bind("xanchor").take(self.body.hips, 1)
+        return (_as_complex(self.soles - hips) / self.heading[:, None]).real
+
+    @cached_property
     def foot_clearance(self) -> np.ndarray:
         return self.soles[..., 2]
 
@@ -137,6 +143,7 @@ FIELDS = (
     "xmat",
     "cvel",
     "site_xpos",
+    "xanchor",
     "actuator_length",
     "actuator_force",
 )

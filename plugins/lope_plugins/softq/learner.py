@@ -77,6 +77,8 @@ class SoftQ(lope.Learner):
             "learner.temperature.initial": 0.03,
         },
         "one-legged": {"steps": 400_000, "discount": 0.97},
+        "biped": {"steps": 270_000, "eval.episodes": 20},
+        "biped jump": {"discount": 0.97},
         "steerable biped": {"steps": 500_000, "discount": 0.97},
         "stand": {"steps": 200_000},
         "swimmer": {"steps": 100_000, "discount": 0.97},

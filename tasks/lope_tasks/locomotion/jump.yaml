@@ -14,3 +14,12 @@ terms:
   heading: {weight: 1.5}
   speed: {weight: 3, margin: 0.7}
   effort: {weight: 0.5}
+variants:
+  biped:
+    period: 2.6
+    duty: 0.42
+    terms:
+      apex: {weight: 14, on_beat: true}
+      bounce: {weight: 10}
+      together: {weight: 7}
+      speed: {weight: 4}

@@ -1,4 +1,4 @@
-summary: Run forward at 1.4 sqrt(gL), with a flight between the steps.
+summary: Run forward at about 1.5 sqrt(gL), with a flight between the steps.
 needs: [legged]
 gait: run
 speed: 1.4
@@ -15,4 +15,10 @@ terms:
 variants:
   many-legged: {terms: {speed: {weight: 10}}}
   one-legged: {speed: 1.6, period: 2.2, duty: 0.25, terms: {speed: {weight: 20, margin: 1.6}, stride: null, tall: null}}
-  biped: {terms: {stride: {weight: 3}, clearance: {weight: 2, height: 0.33}}}
+  biped:
+    speed: 1.5
+    terms:
+      speed: {weight: 14, margin: 1.5}
+      stride: {weight: 3}
+      centred: {weight: 2}
+      clearance: {weight: 2, height: 0.33}

@@ -17,5 +17,11 @@ terms:
 variants:
   one-legged: {period: 2.0, terms: {grounded: null}}
   many-legged: {duty: 0.68}
-  # Otherwise a biped shuffles and scuffs its feet.
-  biped: {terms: {stride: {weight: 4}, clearance: {weight: 2.5, height: 0.17}}}
+  biped:  # Otherwise it shuffles, with its legs trailing.
+    period: 2.8
+    terms:
+      speed: {weight: 5}
+      footfall: {weight: 4}
+      stride: {weight: 4}
+      centred: {weight: 2}
+      clearance: {weight: 2.5, height: 0.17}

@@ -5,11 +5,20 @@ Lengths are in the robot's size L, speeds in sqrt(gL), and turn rates in sqrt(g/
 
 from lope.sim import Term
 from lope_tasks.terms.economy import ActionRate, Effort, Energy, FootSlip
-from lope_tasks.terms.gait import Apex, Bounce, Clearance, Footfall, Grounded, Stride, Together
+from lope_tasks.terms.gait import (
+    Apex,
+    Bounce,
+    Centred,
+    Clearance,
+    Footfall,
+    Grounded,
+    Stride,
+    Together,
+)
 from lope_tasks.terms.travel import Goal, Heading, Pose, Roam, Speed, Tall, Turn, Upright
 
 ALL: list[type[Term]] = [
     *(Speed, Roam, Turn, Heading, Goal, Upright, Tall, Pose),
-    *(Footfall, Grounded, Stride, Clearance, Together, Bounce, Apex),
+    *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
 ]

@@ -51,6 +51,17 @@ class Stride(GaitTerm):
         return row_means(cone(error, self.margin * now.body.size))
 
 
+class Centred(GaitTerm):
+    """Keep the feet under the hips on average, rather than trailing."""
+
+    name = "centred"
+    margin: PositiveFloat = 0.5
+    """The feet's mean distance from under the hips at which the score reaches 0."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return cone(row_means(now.foot_reach), self.margin * now.body.size)
+
+
 class Clearance(GaitTerm):
     """Lift each foot in an arc during its swing."""
 
@@ -94,11 +105,15 @@ class Apex(GaitTerm):
     name = "apex"
     rise: PositiveFloat = 0.35
     """The rise that earns the full score."""
+    on_beat: bool = False
+    """Pay nothing early in the stance, so that one jump in a stride beats several hops."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        due = now.phase > 0.6 * task.duty
         # Pushing off earns half, which leads a robot that never left the ground to try.
-        pushing = np.maximum(now.velocity[:, 2], 0) * (now.phase > 0.6 * task.duty) / 2
+        pushing = np.maximum(now.velocity[:, 2], 0) * due / 2
         climb = np.square(np.where(now.airborne, now.velocity[:, 2], pushing)) / (
             2 * now.body.gravity
         )
-        return np.sqrt(((now.rise + climb) / (self.rise * now.body.size)).clip(0, 1))
+        score = np.sqrt(((now.rise + climb) / (self.rise * now.body.size)).clip(0, 1))
+        return score * due if self.on_beat else score

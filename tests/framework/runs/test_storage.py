@@ -63,7 +63,9 @@ def test_a_whole_checkpoint_loads_whichever_write_fails(checkpoints, monkeypatch
     assert failing >= 3
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-99], lambda data: data[:-9] + b"123456789"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-99], lambda data: data[:-99_999] + b"123456789" + data[-99_990:]]
+)
 def test_a_damaged_checkpoint_is_refused_and_the_one_before_still_works(run, walked, damage):
     latest = run.path / "checkpoint/latest.safetensors"
     latest.write_bytes(damage(latest.read_bytes()))

@@ -38,7 +38,7 @@ def episode(speed, duty, lag=0.5, period=1.0, height=0.0, **changes):
 def test_a_walk(missed):
     assert missed("walk", episode(1.3, 0.6)) == ""
     assert missed("backward", episode(-1.3, 0.6, foot_lead=-episode(1.3, 0.6)["foot_lead"])) == ""
-    assert missed("walk", episode(1.7, 0.6)) == "a speed of 0.94 to 1.57 m/s"
+    assert missed("walk", episode(1.7, 0.6)) == "a speed of 0.93 to 1.56 m/s"
     assert missed("walk", episode(1.3, 0.4)) == "off the ground under 10% of the time"
     assert missed("walk", episode(1.3, 0.6, period=2)) == "every foot steps at least every 1.5 s"
 

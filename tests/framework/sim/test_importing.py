@@ -269,6 +269,6 @@ def test_files_named_like_stock_ones_stay_themselves_in_a_run(tiny):
 
 
 def test_a_robot_file_extends_a_stock_robot():
-    Path("weak.yaml").write_text("extends: walker\ntorque_limit: 50\ncontrol_hz: 10")
+    Path("weak.yaml").write_text("extends: hopper\ntorque_limit: 100\ncontrol_hz: 10")
     body = lope.make_env("weak.yaml", "walk").envs.body
     assert (commands(body), body.model.opt.timestep) == ([-0.5, 0, 0.5], 0.003125)

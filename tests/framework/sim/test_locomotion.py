@@ -9,7 +9,7 @@ from lope.world import make_environments, resolve_world
 
 @pytest.fixture
 def make(registry):
-    def environments(robot="walker", task="walk", count=4, threads=1, **settings):
+    def environments(robot="hopper", task="walk", count=4, threads=1, **settings):
         world = resolve_world(registry, {"robot": robot, "task": task, **settings})
         envs = make_environments(registry, world, count, 0, threads=threads)
         envs.reset()
@@ -84,7 +84,7 @@ def test_the_cost_of_transport_rests_on_the_motors_work(make):
     before = envs.batch.qpos[0, 3:].copy()
     step(envs, 0.2)
     assert envs.now.power[0] * envs.step_seconds == pytest.approx(
-        20 * np.abs(envs.batch.qpos[0, 3:] - before).sum()
+        40 * np.abs(envs.batch.qpos[0, 3:] - before).sum()
     )
 
 

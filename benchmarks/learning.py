@@ -10,6 +10,7 @@ is processor time, so several of these commands can share a machine.
 
 import argparse
 import json
+import shutil
 import statistics
 import time
 from collections import defaultdict
@@ -73,6 +74,7 @@ def cases(models: list[Path]) -> Iterator[Case]:
 
 
 def measure(case: Case) -> dict[str, Any]:
+    shutil.rmtree(RUNS / case.name, ignore_errors=True)  # What an interrupted attempt left.
     started = time.process_time()
     run = lope.train(
         *case.target.rsplit(" ", 1),
@@ -80,18 +82,11 @@ def measure(case: Case) -> dict[str, Any]:
         seed=case.seed,
         threads=1,
         init=RUNS / case.parent.name if case.parent else None,
-        out=clear(RUNS / case.name),
+        out=RUNS / case.name,
     )
     seconds = time.process_time() - started
     result = lope.evaluate(run, episodes=case.episodes, settings=case.eval_settings)
     return {"case": case.name, "steps": run.metrics[-1]["step"], "seconds": seconds} | result
-
-
-def clear(path: Path) -> Path:
-    """Remove what an interrupted attempt left."""
-    for file in path.glob("*"):
-        file.unlink()
-    return path
 
 
 def recorded() -> dict[str, dict[str, Any]]:

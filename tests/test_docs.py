@@ -24,7 +24,11 @@ def blocks(page):
 
 @pytest.fixture
 def _brief(monkeypatch, graphics):
-    monkeypatch.setattr(Training, "finished", property(lambda self: self.clock.step >= 32))
+    monkeypatch.setattr(
+        Training,
+        "finished",
+        property(lambda self: getattr(self.learner, "finished", self.clock.step >= 32)),
+    )
     monkeypatch.setattr("lope.sim.locomotion.Locomotion._fallen", lambda self: self.elapsed >= 3)
     monkeypatch.setattr("lope.sweeps.jobs.MOST_JOBS_AT_ONCE", 1)
     monkeypatch.setattr(

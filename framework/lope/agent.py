@@ -51,10 +51,13 @@ class Agent(Stateful):
             self.policy = build_part(registry, "policy", recipe.policy, self.setup)
         self.setup.policy = self.policy
         if not training:
-            for network in filter(None, (self.policy, self.critic)):
+            for network in self.networks():
                 network.eval()
             if layout.critic_only:
                 self._check_blind()
+
+    def networks(self) -> list[Policy | Critic]:
+        return [self.policy, self.critic] if self.critic else [self.policy]
 
     def _check_blind(self) -> None:
         observation = torch.zeros(2, self.setup.spaces.observation_size)

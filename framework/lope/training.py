@@ -187,7 +187,7 @@ class Training(Stateful):
 
     def _check_health(self) -> None:
         """Stop early at what would spoil a checkpoint, so that the last good one stays."""
-        for network in filter(None, (self.agent.policy, self.agent.critic)):
+        for network in self.agent.networks():
             if not all(weights.isfinite().all() for weights in network.parameters()):
                 raise LopeError(
                     f"the {network.role}'s weights are not finite at step {self.clock.step}"

@@ -31,8 +31,7 @@ class _Actor(nn.Module):
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self.spaces, self.policy = agent.setup.spaces, agent.policy
-        acting = agent.source or agent
-        self.networks = nn.ModuleList(filter(None, (acting.policy, acting.critic)))
+        self.networks = nn.ModuleList((agent.source or agent).networks())
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
         layout = self.spaces.layout

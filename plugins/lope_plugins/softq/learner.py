@@ -5,6 +5,7 @@ importance sampling and a network learns to draw from pi; over discrete ones bot
 """
 
 import math
+from abc import abstractmethod
 from typing import cast
 
 import torch
@@ -21,87 +22,33 @@ from lope.learning import (
     log_tanh_slope,
     uniform_actions,
 )
+from lope_plugins.softq.defaults import DEFAULTS, VARIANTS
 from lope_plugins.softq.estimators import Bandwidth, fitted_proposal, soft_value, stein_direction
 from lope_plugins.softq.sampling_network import SamplingNetwork
 
 
-class SoftQSettings(lope.Settings):
+class SoftSettings(lope.Settings):
     temperature: TemperatureSettings = TemperatureSettings()
     """Alpha, the weight of entropy."""
     critic_rate: Schedule = Schedule(start=1e-3, end=2e-4)
     """Adam's step size for the critic."""
     policy_rate: Schedule = Schedule(start=1e-3, end=2e-4)
-    """Adam's step size for the sampling network."""
+    """Adam's step size for the policy."""
     target_rate: float = Field(default=0.02, gt=0, le=1)
     """How far the target critic moves toward the critic."""
     target_period: PositiveInt = 1
     """Updates between moves of the target critic."""
-    value_samples: PositiveInt = 4
-    """Actions drawn from the proposal for each soft value."""
-    proposal_particles: int = Field(default=4, ge=2, multiple_of=2)
-    """Draws of the sampling network, in mirrored pairs, that the proposal is fitted to."""
-    uniform_proposal_steps: NonNegativeInt = 0
-    """Steps for which the proposal is uniform instead."""
-    particles: PositiveInt = 4
-    """The size of each of SVGD's two draws."""
-    bandwidth: Bandwidth = "squared-median"
-    """The kernel's h: median squared distance / log(M + 1), or median distance / 2 log(M + 1)."""
-    policy_states: PositiveInt = 64
-    """The states of a batch that SVGD uses."""
     policy_period: PositiveInt = 2
-    """Critic updates for each update of the sampling network."""
+    """Critic updates for each update of the policy."""
 
 
-class SoftQ(lope.Learner):
-    """Soft Q-learning with an energy-based policy, set up to learn fast."""
+class SoftLearner(lope.Learner):
+    """The soft Bellman backup Q(s,a) <- r + g V(s'), which soft actor-critic shares."""
 
-    name = "softq"
-    needs = {"policy": {"energy-based"}, "critic": {"q"}}
     carries = ("temperature",)
-    defaults = {
-        "envs": 16,
-        "steps": 50_000,
-        "policy": {"name": "svgd"},
-        "critic": {"name": "network", "members": 2, "layer_norm": True},
-        "sampler": {"name": "policy"},
-        "buffer": {"name": "uniform", "n_step": 3},
-    }
-    variants = {
-        "discrete": {"policy": {"name": "boltzmann"}},
-        "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
-        # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
-        "robot": {
-            "discount": 0.95,
-            "critic.scale": 1,
-            "buffer.n_step": 3,
-            "learner.temperature.initial": 0.03,
-        },
-        "one-legged": {"steps": 400_000, "discount": 0.97},
-        "biped": {"steps": 270_000, "eval.episodes": 20},
-        "biped jump": {"discount": 0.97},
-        "steerable biped": {"steps": 500_000, "discount": 0.97},
-        "stand": {"steps": 200_000},
-        "swimmer": {"steps": 100_000, "discount": 0.97},
-        # All four goals stay open only while Q is right in all four directions. So the data
-        # start wide, and the soft value does not depend on where the policy now goes.
-        "multigoal": {
-            "steps": 100_000,
-            "eval": {"deterministic": False, "episodes": 100, "keep": "latest"},
-            "critic": {"members": 1, "layer_norm": False, "scale": 10},
-            "sampler": {"name": "ou", "sigma": 0.3, "random_steps": 30_000},
-            "buffer.n_step": 1,
-            "learner": {
-                "temperature": {"mode": "fixed", "initial": 10},
-                "uniform_proposal_steps": 1_000_000,
-                "value_samples": 16,
-                "critic_rate.end": 5e-5,
-                "policy_rate.end": 5e-5,
-            },
-        },
-    }
-    settings: SoftQSettings
+    settings: SoftSettings
 
-    def __init__(self, settings: SoftQSettings, setup: lope.Setup) -> None:
+    def __init__(self, settings: SoftSettings, setup: lope.Setup) -> None:
         super().__init__(settings, setup)
         self.temperature = Temperature(settings.temperature, setup)
         self.target = Target(self.critic, settings.target_rate, settings.target_period)
@@ -120,11 +67,41 @@ class SoftQ(lope.Learner):
         self.temperature.tune(entropy)
 
         self.updates += 1
-        if self.spaces.levels:
-            self.policy.get_buffer("temperature").fill_(alpha)
-        elif self.updates % self.settings.policy_period == 0:
-            self.fit_sampling_network(batch.observation[: self.settings.policy_states], alpha)
+        if self.updates % self.settings.policy_period == 0:
+            self.improve_policy(batch.observation, alpha)
         return {"critic_loss": critic_loss, "entropy": entropy, "temperature": alpha}
+
+    @abstractmethod
+    def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:
+        """V(s) under the target critic, and the policy's mean entropy."""
+
+    @abstractmethod
+    def improve_policy(self, observation: Tensor, alpha: float) -> None:
+        """Move the policy toward exp(Q / alpha)."""
+
+
+class SoftQSettings(SoftSettings):
+    value_samples: PositiveInt = 4
+    """Actions drawn from the proposal for each soft value."""
+    proposal_particles: int = Field(default=4, ge=2, multiple_of=2)
+    """Draws of the sampling network, in mirrored pairs, that the proposal is fitted to."""
+    uniform_proposal_steps: NonNegativeInt = 0
+    """Steps for which the proposal is uniform instead."""
+    particles: PositiveInt = 4
+    """The size of each of SVGD's two draws."""
+    bandwidth: Bandwidth = "squared-median"
+    """The kernel's h: median squared distance / log(M + 1), or median distance / 2 log(M + 1)."""
+    policy_states: PositiveInt = 64
+    """The states of a batch that SVGD uses."""
+
+
+class SoftQ(SoftLearner):
+    """Soft Q-learning with an energy-based policy, set up to learn fast."""
+
+    name = "softq"
+    needs = {"policy": {"energy-based"}, "critic": {"q"}}
+    defaults, variants = DEFAULTS, VARIANTS
+    settings: SoftQSettings
 
     def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:
         """V(s) = alpha log of the integral of exp(Q(s,a) / alpha), and the mean entropy."""
@@ -143,6 +120,12 @@ class SoftQ(lope.Learner):
             actions = uniform_actions(noise)
             log_proposal = torch.full_like(log_proposal, -self.spaces.action_size * math.log(2))
         return soft_value(critic.q(observation, actions).amin(0), log_proposal, alpha), entropy
+
+    def improve_policy(self, observation: Tensor, alpha: float) -> None:
+        if self.spaces.levels:
+            self.policy.get_buffer("temperature").fill_(alpha)
+        else:
+            self.fit_sampling_network(observation[: self.settings.policy_states], alpha)
 
     def fit_sampling_network(self, observation: Tensor, alpha: float) -> None:
         """One step of amortised SVGD toward exp(Q / alpha), all of it before the tanh."""

@@ -15,7 +15,7 @@ terms:
   speed: {weight: 3, margin: 0.7}
   effort: {weight: 0.5}
 variants:
-  biped:
+  biped: &tall  # A tall robot would rather make several small hops.
     period: 2.6
     duty: 0.42
     terms:
@@ -23,3 +23,4 @@ variants:
       bounce: {weight: 10}
       together: {weight: 7}
       speed: {weight: 4}
+  one-legged: *tall

@@ -2,6 +2,8 @@ import itertools
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -94,3 +96,27 @@ def test_without_a_display_the_viewer_names_the_fix(walked, cli, monkeypatch):
         "",
         "error: there is no display for the viewer; add --video play.gif\n",
     )
+
+
+VIEW_THEN_CLOSE = """
+import itertools, sys, mujoco.viewer
+from lope.runs.playback import view
+
+shown = itertools.count()
+sync = mujoco.viewer.Handle.sync
+mujoco.viewer.Handle.sync = lambda window: window.close() if next(shown) == 30 else sync(window)
+view(sys.argv[1])
+print(next(shown), "frames")
+"""
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
+def test_the_viewer_plays_episodes_until_its_window_is_closed(walked):
+    desktop = {
+        key: value
+        for key, value in os.environ.items()
+        if key not in ("MUJOCO_GL", "PYOPENGL_PLATFORM")
+    }
+    command = ["xvfb-run", "--auto-servernum", sys.executable, "-c", VIEW_THEN_CLOSE, walked.path]
+    done = subprocess.run(command, env=desktop, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "31 frames\n"), done.stderr

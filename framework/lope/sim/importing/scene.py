@@ -69,7 +69,7 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
 
 def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
     fixed = np.flatnonzero(model.body_weldid[model.geom_bodyid] == 0)
-    ground = next((model.geom(geom) for geom in fixed if _is_ground(model, geom)), None)
+    ground = next((model.geom(geom) for geom in fixed.tolist() if _is_ground(model, geom)), None)
     floor = (ground.name if ground else "") or PREFIX + "floor"
     outside = {
         model.geom(geom).name

@@ -18,15 +18,15 @@ plane, origin = figure.subplots(1, 2, subplot_kw={"aspect": "equal"})
 grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 101, dtype=np.float32)] * 2), -1)
 points = grid.reshape(-1, 2)
 
-values = policy.value(6.5 * points).reshape(101, 101)
-figure.colorbar(plane.contourf(*(6.5 * grid).transpose(2, 0, 1), values, 20))
+values = policy.value(7 * points).reshape(101, 101)
+figure.colorbar(plane.contourf(*(7 * grid).transpose(2, 0, 1), values, 20))
 for _ in range(80):
     path, ended = [env.reset()[0]], False
     while not ended:
         place, _, arrived, cut, _ = env.step(policy.act(path[-1], deterministic=False))
         path, ended = [*path, place], arrived or cut
     plane.plot(*np.transpose(path), color="black", linewidth=0.5, alpha=0.6)
-plane.set_title("80 paths, over the best Q at each place")
+plane.set_title("80 paths, over the best Q")
 
 with torch.no_grad():
     q = policy.agent.critic.q(torch.zeros(len(points), 2), torch.from_numpy(points)).amin(0)

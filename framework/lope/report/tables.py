@@ -60,7 +60,7 @@ def results(groups: Groups) -> Table:
             "algorithm": runs[0].config.algo,
             "seeds": len(runs),
         }
-        row["from"] = Path(runs[0].config.init).name if runs[0].config.init else "scratch"
+        row["from"] = _settings(runs[0])["init"] or "scratch"
         for column, key in (("steps", "step"), ("seconds", "seconds")):
             row[column] = round(np.mean([run.metrics[-1][key] for run in runs]))
         row |= {"return": middle} | ({"95% low": low, "95% high": high} if len(runs) > 1 else {})
@@ -90,7 +90,7 @@ def _settings(run: Run) -> dict[str, Any]:
     if run.config.init and Path(run.config.init, "config.yaml").exists():
         parent = Run(run.config.init).config  # Parents that differ only in their seed count as one.
         alike = parent.model_dump_json(exclude={"seed": True, "init": True, "robot": {"model"}})
-        values["init"] = f"{parent.title} {parent.algo} {zlib.crc32(alike.encode()):08x}"
+        values["init"] = f"{parent.title} ({zlib.crc32(alike.encode()):08x})"
     return dict(_dotted(values, ""))
 
 

@@ -12,7 +12,12 @@ DEFAULTS: dict[str, Any] = {
 }
 
 VARIANTS: dict[str, dict[str, Any]] = {
-    "discrete": {"policy": {"name": "boltzmann"}, "learner.policy_period": 1},
+    "discrete": {
+        "eval.episodes": 20,
+        "steps": 80_000,
+        "policy": {"name": "boltzmann"},
+        "learner.policy_period": 1,
+    },
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
     # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
     "robot": {
@@ -22,6 +27,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "learner.temperature.initial": 0.03,
     },
     "one-legged": {"steps": 400_000, "discount": 0.97},
+    "one-legged walk": {"steps": 200_000},
+    "planar many-legged": {"steps": 160_000},
     "one-legged run": {"discount": 0.98, "eval.episodes": 20},
     "biped": {"steps": 270_000, "eval.episodes": 20},
     "biped jump": {"discount": 0.97},

@@ -25,6 +25,7 @@ import lope
 RESULTS = Path(__file__).parent / "results" / "learning.jsonl"
 RUNS = Path("runs/benchmarks")
 GAITS = ("walk", "run", "jump")
+# A case adds hundreds to these where the lower ones have informed its defaults.
 SEEDS = (101, 102, 103)
 
 
@@ -52,9 +53,9 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield Case("gaits", f"walker {task}", "softq", seed + 300, parent=walk)
         yield Case("gaits", "walker walk", "dqn", seed)
         for robot in ("cheetah", "hopper", "ant", "go1"):
-            yield from (Case("robots", f"{robot} {task}", "softq", seed) for task in GAITS)
+            yield from (robot_case(f"{robot} {task}", seed) for task in GAITS)
         for target in ("go1 track", "humanoid stand", "humanoid walk", "swimmer forward"):
-            yield Case("robots", target, "softq", seed)
+            yield robot_case(target, seed)
         for model in models:
             yield Case("imported", f"{model} walk", "softq", seed)
         yield Case(
@@ -71,6 +72,10 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield Case("classic", "Pendulum-v1", algo, seed + 100, episodes=100)
         yield Case("classic", "InvertedPendulum-v5", "offpac", seed + 100)
         yield Case("classic", "InvertedPendulum-v5", "a2c", seed + 100)
+
+
+def robot_case(target: str, seed: int) -> Case:
+    return Case("robots", target, "softq", seed + 100 * (target in ("hopper run", "humanoid walk")))
 
 
 def measure(case: Case) -> dict[str, Any]:

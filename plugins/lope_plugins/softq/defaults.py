@@ -29,7 +29,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "one-legged": {"steps": 400_000, "discount": 0.97},
     "one-legged walk": {"steps": 200_000},
     "planar many-legged": {"steps": 160_000},
-    "one-legged run": {"discount": 0.98, "eval.episodes": 20},
+    "one-legged run": {"eval.episodes": 20},
     "biped": {"steps": 270_000, "eval.episodes": 20},
     "biped jump": {"discount": 0.97},
     "steerable biped": {"steps": 500_000, "discount": 0.97},

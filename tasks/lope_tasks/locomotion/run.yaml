@@ -14,7 +14,12 @@ terms:
   effort: {weight: 1}
 variants:
   many-legged: {terms: {speed: {weight: 10}}}
-  one-legged: {speed: 1.6, period: 2.2, duty: 0.25, terms: {speed: {weight: 20, margin: 1.6}, stride: null, tall: null}}
+  one-legged:
+    speed: 1.5
+    period: 2.1
+    duty: 0.26
+    # The wide margin leads a hopper that first falls backward toward the right way.
+    terms: {speed: {weight: 20, margin: 1.8}, stride: null, tall: null}
   biped:
     speed: 1.5
     terms:

@@ -2,7 +2,7 @@
 
     python benchmarks/kill.py --kills 20    # for each of the five cases
 
-A checkpoint is saved every 50 ms, so many kills land in the middle of a save.
+A checkpoint is saved every 50 ms. Writing one is brief, so --in-saves waits for a write to begin.
 """
 
 import argparse
@@ -57,13 +57,15 @@ def finish(process: subprocess.Popen[bytes]) -> None:
         sys.exit(f"{process.args} ended with status {process.returncode}")
 
 
-def stress(case: str, kills: int, folder: Path, rng: random.Random) -> None:
+def stress(case: str, kills: int, folder: Path, rng: random.Random, aim: bool) -> None:
     finish(launch(case, kills, folder / "unbroken"))
     landed = in_saves = 0
     for _ in range(kills):
         with launch(case, kills, folder / "killed") as process:
             process.stdout.readline()  # Training has begun.
             time.sleep(rng.uniform(0, 0.4))
+            while aim and process.poll() is None and not any(folder.glob("killed/**/.partial-*")):
+                pass
             landed += process.poll() is None
             process.kill()
         in_saves += any((folder / "killed").rglob(".partial-*"))
@@ -82,10 +84,11 @@ def main() -> None:
     )
     parser.add_argument("--kills", type=int, default=20, help="for each case")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--in-saves", action="store_true")
     options = parser.parse_args()
     for case in options.cases:
         with tempfile.TemporaryDirectory() as folder:
-            stress(case, options.kills, Path(folder), random.Random(case))
+            stress(case, options.kills, Path(folder), random.Random(case), options.in_saves)
 
 
 if __name__ == "__main__":

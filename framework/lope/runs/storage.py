@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import xxhash
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from lope.config import FORMAT
@@ -79,7 +79,7 @@ def save_state(
     metadata = {"format": str(FORMAT), "content": content, "checksum": _checksum(content, tensors)}
     with replacing(path) as aside:
         # Copies, because safetensors refuses tensors that share memory.
-        save_file({name: tensor.clone() for name, tensor in tensors.items()}, aside, metadata)
+        aside.write_bytes(save({name: each.clone() for name, each in tensors.items()}, metadata))
 
 
 def load_state(path: Path, blocks: Path | None = None) -> State:
@@ -113,7 +113,7 @@ def _save_blocks(tensor: Tensor, folder: Path, stored: Set[str]) -> list[str]:
         names.append(_block_name(block))
         if names[-1] not in stored and names[-1] not in names[:-1]:
             with replacing(folder / names[-1]) as aside:
-                save_file({"block": block}, aside)
+                aside.write_bytes(save({"block": block}))
     return names
 
 

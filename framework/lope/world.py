@@ -13,6 +13,7 @@ from lope.paths import is_model, is_yaml
 from lope.registry import Plugins, Registry, import_users_module
 from lope.settings import merge, validate
 from lope.sim import Body, Environments, LocomotionSettings, RobotSettings, Task
+from lope.sim.gymnasium_batched import batched_kind
 from lope.sim.gymnasium_in import GymnasiumEnvironments
 from lope.sim.gymnasium_out import RobotEnv, TaskEnv
 from lope.sim.locomotion import Locomotion
@@ -93,6 +94,8 @@ def make_environments(
     if world.env:
         if ":" in world.env:
             _import_env_module(world.env)
+        if not render and (kind := batched_kind(world.env, world.env_options)):
+            return kind(world.env, world.env_options, count, seed, threads, background)
         return GymnasiumEnvironments(world.env, world.env_options, count, seed, render)
     assert world.task
     if not world.robot:

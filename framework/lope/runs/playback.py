@@ -2,9 +2,10 @@
 
 import os
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -90,14 +91,9 @@ def view(
     envs = make_environments(trial.registry, trial.config.world, 1, stream_seed(seed, "lope play"))
     if not isinstance(envs, Locomotion):
         raise LopeError("the viewer shows Lope's own robots; add --video play.gif")
-    from mujoco import viewer  # It loads the windowing library.
-
     model, policy = envs.body.model, TrainedPolicy(trial.agent, seed)
     data = mujoco.MjData(model)
-    with (
-        closing(envs),
-        viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as window,
-    ):
+    with closing(envs), _window(model, data) as window:
         aim(window.cam, envs.body, overhead=bool(envs.task.walls))
         window.cam.type, window.cam.trackbodyid = (
             mujoco.mjtCamera.mjCAMERA_TRACKING,
@@ -113,3 +109,19 @@ def view(
                 window.sync()
                 due = max(due + envs.step_seconds, time.perf_counter())
                 time.sleep(max(0, due - time.perf_counter()))
+
+
+@contextmanager
+def _window(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[Any]:
+    from mujoco import viewer  # It loads the windowing library.
+
+    before = set(threading.enumerate())
+    window = viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False)
+    drawing = set(threading.enumerate()) - before
+    try:
+        yield window
+    finally:
+        window.close()
+        # Closing only asks. A thread that still draws when Python exits hangs or crashes it.
+        for thread in drawing:
+            thread.join()

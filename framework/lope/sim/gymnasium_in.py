@@ -13,8 +13,8 @@ from lope.errors import LopeError
 from lope.sim.environments import Environments, Outcome
 from lope.sim.finite import FiniteModel
 from lope.sim.importing.sources import silence_mujoco
-from lope.sim.locomotion import DIVERGENCE_WARNINGS
 from lope.sim.rendering import graphics_errors, prefer_headless_graphics
+from lope.sim.simulations import DIVERGENCE_WARNINGS
 from lope.sim.spaces import Spaces
 from lope.state import State
 

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import mujoco
 import numpy as np
 from gymnasium.spaces import Box
-from mujoco.batch import Batch
 
 from lope.errors import LopeError
 from lope.sim.body import Body
@@ -20,19 +18,17 @@ from lope.sim.measurements import FIELDS, Measurements, Memory
 from lope.sim.observations import Group, ObservationSettings, Observer, robot_groups
 from lope.sim.randomisation import SCALED_FIELDS, RandomisationSettings, Randomiser
 from lope.sim.rendering import Camera
+from lope.sim.simulations import Simulations
 from lope.sim.spaces import Layout
 from lope.sim.task import LocomotionSettings, Term
 from lope.state import State
 
 # Running the stages up to velocity after a step makes the measurements describe the new state.
 CURRENT = mujoco.mjtStage.mjSTAGE_VEL
-DIVERGENCE_WARNINGS = slice(
-    int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADCTRL) + 1
-)
 
 
 class Locomotion(Environments):
-    unsaved = {"body", "terms", "shares", "batch", "now", "physics", "camera"}
+    unsaved = {"body", "terms", "shares", "batch", "now", "camera"}
 
     def __init__(
         self,
@@ -52,12 +48,10 @@ class Locomotion(Environments):
         self.shares = np.array([term.weight for term in terms]) / sum(term.weight for term in terms)
         self.step_seconds = body.step_seconds
         self.tags = body.tags | {"mujoco", "robot"}
-        self.batch = Batch(body.model, count, min(threads, count))
-        # Batch builds a state field's view anew at each use.
-        self.batch.bind = cache(self.batch.bind)
+        self.simulations = Simulations(body.model, count, threads, background)
+        self.batch = self.simulations.batch
         for field in FIELDS:
             self.batch.bind(field)
-        self.physics = ThreadPoolExecutor(1, "lope-physics") if background else None
         self.camera: Camera | None = None
         self.memory = Memory(body, count)
         self.randomiser = Randomiser(randomise, body, self.batch)
@@ -115,14 +109,7 @@ class Locomotion(Environments):
         np.copyto(memory.take_off_height, self.now.position[:, 2], where=~self.now.airborne)
         self.batch.bind("ctrl")[:] = body.controls(self.randomiser.delayed(memory.action, rows))
         self.randomiser.push(mask, self.rng)
-        simulate = partial(self.batch.step, ids, body.substeps, CURRENT)
-        if self.physics:
-            stepping = self.physics.submit(simulate)
-            meanwhile()
-            stepping.result()
-        else:
-            meanwhile()
-            simulate()
+        self.simulations.step(ids, body.substeps, meanwhile, CURRENT)
 
         memory.phase[rows] += self.step_seconds / (self.task.period * body.unit_time)
         memory.phase %= 1
@@ -131,9 +118,7 @@ class Locomotion(Environments):
         reward = self.shares @ list(scores.values())
         steer(self.task, now, self.elapsed + 1, mask, self.rng)
         observation = self.observer.observe(now, rows, self.rng, fresh=False)
-        # MuJoCo answers divergence by restarting the simulation; NaN gets the step dropped.
-        if (diverged := self.batch.warning[:, DIVERGENCE_WARNINGS, 1]).any():
-            observation[diverged.any(1)] = np.nan
+        self.simulations.spoil_diverged(observation)
         return Outcome(observation, reward, self._fallen(), np.zeros(self.count, bool), scores)
 
     def _measure(self) -> Measurements:
@@ -154,14 +139,8 @@ class Locomotion(Environments):
     def judge(self, episodes: Sequence[Trace]) -> dict[str, Any]:
         return judge_gait(self.task, episodes, self.body)
 
-    def state_dict(self) -> State:
-        return super().state_dict() | {"simulations": self.batch.state}
-
     def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(
-            {name: value for name, value in state.items() if name != "simulations"}
-        )
-        self.batch.state[:] = state["simulations"]
+        super().load_state_dict(state)
         self.batch.forward(stage=CURRENT)
         self._measure()
 
@@ -170,8 +149,7 @@ class Locomotion(Environments):
         return self.camera.shoot(self.batch.get_data(0))
 
     def close(self) -> None:
-        if self.physics:
-            self.physics.shutdown()
+        self.simulations.close()
         if self.camera:
             self.camera.close()
             self.camera = None

@@ -55,7 +55,7 @@ def checkpoints() -> None:
     """One save of a full buffer of a million steps, after 50 seconds' worth have changed."""
     registry, rng = Registry(), np.random.default_rng(0)
     for world in ({"robot": "walker", "task": "walk"}, {"env": "Humanoid-v5"}):
-        training = Training(registry, resolve(registry, [world], None))
+        training = Training(registry, resolve(registry, [world]))
         training._round()
         buffer = training.buffer
         buffer.slots_used = buffer.settings.capacity

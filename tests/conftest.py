@@ -89,7 +89,7 @@ def build(registry):
 
     def make(settings, plugins=()):
         chosen = Registry(plugins) if plugins else registry
-        config = resolve(chosen, [{"threads": 1}, settings], None)
+        config = resolve(chosen, [{"threads": 1}, settings])
         with process_set_up(config):
             return Training(chosen, config)
 

@@ -29,7 +29,7 @@ def _brief(monkeypatch, graphics):
         "finished",
         property(lambda self: getattr(self.learner, "finished", self.clock.step >= 32)),
     )
-    monkeypatch.setattr("lope.sim.locomotion.Locomotion._fallen", lambda self: self.elapsed >= 3)
+    monkeypatch.setattr("lope.sim.locomotion.Locomotion.fallen", lambda self: self.elapsed >= 3)
     monkeypatch.setattr("lope.sweeps.jobs.MOST_JOBS_AT_ONCE", 1)
     monkeypatch.setattr(
         LocalWorkers, "train", lambda self, run, steps: lope.resume(run, steps=steps)

@@ -71,7 +71,7 @@ class TQC(lope.Learner):
             targets = self.temperature.soft_target(batch, kept - alpha * log_pi, entropy)
 
         errors = targets[:, None, :, None] - self.critic.quantiles(batch.observation, batch.action)
-        levels = (torch.arange(errors.shape[-1]) + 0.5) / errors.shape[-1]
+        levels = (torch.arange(errors.shape[-1]).to(errors) + 0.5) / errors.shape[-1]
         huber = torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
         loss = ((levels - (errors < 0).float()).abs() * huber).mean()
         self.critic_optimiser.minimise(loss)

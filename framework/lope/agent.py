@@ -42,6 +42,9 @@ class Agent(Stateful):
             self.critic = self.setup.critic = build_part(
                 registry, "critic", recipe.critic, self.setup
             )
+        self.components = [Agent(registry, each, layout) for each in recipe.components]
+        if self.components:
+            self.critic = self.setup.critic = AverageCritic(self.components, self.setup)
         self.source = Agent(registry, recipe.source, layout) if recipe.source else None
         self.policy: Policy
         if self.source:
@@ -57,7 +60,17 @@ class Agent(Stateful):
                 self._check_blind()
 
     def networks(self) -> list[Policy | Critic]:
-        return [self.policy, self.critic] if self.critic else [self.policy]
+        own: list[Policy | Critic] = [self.policy, self.critic] if self.critic else [self.policy]
+        return own + [each.critic for each in self.components if each.critic]
+
+    def move_to(self, device: torch.device) -> None:
+        """Parts are built and warm-started on the CPU, so that a seed means the same anywhere."""
+        self.setup.device = device
+        self.normaliser.move_to(device)
+        for network in self.networks():
+            network.to(device)
+        if self.source:
+            self.source.move_to(device)
 
     def _check_blind(self) -> None:
         observation = torch.zeros(2, self.setup.spaces.observation_size)
@@ -85,3 +98,18 @@ class GivenPolicy(Policy):
 
     def mode(self, observation: Tensor) -> Tensor:
         return self.source.policy.mode(observation)
+
+
+class AverageCritic(Critic):
+    """The mean of other runs' Q-functions, unchanging, each through its own normaliser."""
+
+    name = "average"
+    provides = {"continuous-q", "average"}
+
+    def __init__(self, components: list[Agent], setup: Setup) -> None:
+        super().__init__(Settings(), setup)
+        self.critics = [each.critic.requires_grad_(False) for each in components if each.critic]
+
+    def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
+        values = [critic.forward(observation, action).amin(0) for critic in self.critics]
+        return torch.stack(values).mean(0, keepdim=True)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+if TYPE_CHECKING:
+    from lope.sim import Outcome
 
 Columns = dict[str, np.ndarray]
 """Transitions as named arrays with a row each. Besides the fields of `Batch`, a sampler gives
@@ -45,11 +48,33 @@ class Batch:
     def __getitem__(self, rows: Any) -> Batch:
         return Batch(**{name: column[rows] for name, column in vars(self).items()})
 
+    def to(self, device: torch.device) -> Batch:
+        return Batch(**{name: column.to(device) for name, column in vars(self).items()})
+
     def with_columns(self, **columns: Tensor) -> Batch:
         return Batch(**vars(self) | columns)
 
     def minibatches(self, size: int, generator: torch.Generator) -> Iterator[Batch]:
         """One shuffled pass, in equal pieces of about `size` rows."""
-        order = torch.randperm(len(self), generator=generator)
+        order = torch.randperm(len(self), generator=generator).to(self.reward.device)
         for rows in order.tensor_split(max(1, round(len(self) / size))):
             yield self[rows]
+
+
+def transitions(
+    observation: np.ndarray, choice: Columns, outcome: Outcome, discount: float
+) -> Columns:
+    """The rows of one step that are fit to learn from. `choice` is the action with its extras."""
+    columns = choice | {
+        "observation": observation,
+        "reward": outcome.reward.astype(np.float32),
+        "next_observation": outcome.observation,
+        "terminated": outcome.terminated,
+        "truncated": outcome.truncated,
+        "discount": np.float32(discount) * ~outcome.terminated,
+        "env": np.arange(len(observation)),
+        "first": outcome.first,
+    }
+    if outcome.valid.all():
+        return columns
+    return {name: column[outcome.valid] for name, column in columns.items()}

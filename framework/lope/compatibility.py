@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Set
 
+import torch
+
 from lope.errors import LopeError
 from lope.parts import Part
 from lope.registry import Registry
@@ -14,6 +16,7 @@ TRAITS = {
     ("critic", "state-value"): "state values",
     ("critic", "discrete-q"): "Q over discrete actions",
     ("critic", "continuous-q"): "Q over continuous actions",
+    ("critic", "average"): "the mean Q of two runs (--from one, and set compose_with)",
     ("critic", "table"): "one entry for each state",
     ("sampler", "on-policy"): "actions drawn from the policy itself",
     ("sampler", "log_probability"): "the probability of each action that it took",
@@ -25,10 +28,12 @@ TRAITS = {
 
 
 def check_compatible(
-    registry: Registry, parts: Mapping[str, type[Part]], actions: str, tags: Set[str]
+    registry: Registry, parts: Mapping[str, type[Part]], actions: str, tags: Set[str], device: str
 ) -> None:
     """`parts` are by role, the algorithm first; `actions` is "continuous" or "discrete"."""
     for role, part in parts.items():
+        if device == "cuda" and device not in part.devices:
+            raise LopeError(f"the {role} {part.name!r} runs only on the CPU")
         if actions not in part.actions:
             fix = "set levels=3 to make them discrete" if actions == "continuous" else None
             raise LopeError(
@@ -50,6 +55,12 @@ def check_compatible(
                     f"the {role} {part.name!r} needs {need}, {lack}; "
                     f"{_alternatives(registry, other, actions, traits)}"
                 )
+
+
+def find_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise LopeError(f"torch {torch.__version__} finds no CUDA device here; use device=cpu")
+    return torch.device(name)
 
 
 def _alternatives(registry: Registry, role: str, actions: str, traits: Set[str]) -> str:

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, Final, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Final, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from lope.learning.schedules import Schedule
 from lope.settings import Settings
 from lope.sim.observations import ObservationSettings
 from lope.sim.randomisation import RandomisationSettings
 
 FORMAT: Final = 1
-CHANGEABLE_ON_RESUME = {"steps", "eval", "log_every", "checkpoint_seconds"}
+CHANGEABLE_ON_RESUME = {
+    "steps",
+    "target",
+    "least_steps",
+    "eval",
+    "log_every",
+    "checkpoint_seconds",
+    "device",
+}
+PARENT_KEYS = ("init", "compose_with")
 
 Section = dict[str, Any]
 """A `name`, and the settings of the thing with that name."""
@@ -54,6 +65,8 @@ class Recipe(Settings):
     """Scale observations by their running mean and spread."""
     source: Recipe | None = None
     """Another run's policy, which this run only evaluates. `--from` sets it."""
+    components: tuple[Recipe, ...] = ()
+    """The runs whose mean Q-function stands in for a critic. `compose_with` sets them."""
 
 
 class EvaluationSettings(Settings):
@@ -67,7 +80,31 @@ class EvaluationSettings(Settings):
     """Which evaluated policy the run keeps."""
 
 
+Carried = Literal["policy", "critic", "normaliser", "temperature", "experience"]
+
+
+class TransferSettings(Settings):
+    carry: tuple[Carried, ...] = ("policy", "critic", "normaliser", "temperature")
+    """What to take from the parent."""
+    experience: PositiveInt = Field(default=50_000, le=100_000)
+    """How many of the parent's latest steps carry, if experience does."""
+    critic_warmup: NonNegativeInt = 0
+    """Steps before the policy learns; a tenth of the run if the critic or algorithm is new."""
+    distil_steps: PositiveInt = 10_000
+    """Steps for teaching a policy that cannot take the parent's weights. They count."""
+    frozen: dict[Literal["policy", "critic"], NonNegativeInt] = {}
+    """How many hidden layers of each, from the first, keep the parent's weights."""
+
+    @staticmethod
+    def choices() -> tuple[str, ...]:
+        return get_args(Carried)
+
+
 class RunConfig(Recipe, World):
+    TRAINING_ONLY: ClassVar = frozenset(
+        {"algo", "learner", "sampler", "buffer", "critic", "policy", "target", "transfer"}
+    )
+
     format: Literal[1] = FORMAT
     """The version of the run folder's format."""
     algo: str
@@ -80,16 +117,30 @@ class RunConfig(Recipe, World):
     """The buffer's name and settings."""
     init: str | None = None
     """The run that this one starts from."""
+    transfer: TransferSettings = TransferSettings()
+    """What it takes from that run, and how."""
+    compose_with: str | None = None
+    """A second run, whose soft Q-function is averaged with that run's."""
     seed: NonNegativeInt = 0
     """The source of every random stream."""
     steps: PositiveInt = 100_000
     """Transitions to train for, summed over the environments. The last round is completed."""
+    target: Literal["gait"] | float | None = None
+    """Stop early once two evaluations in a row have met the gait's target, or this return."""
+    least_steps: NonNegativeInt = 0
+    """Steps before which `target` does not stop the run."""
     horizon: PositiveInt = 100_000
     """The steps that schedules span; by default the first value of `steps`."""
     envs: PositiveInt = 1
     """Environments stepped together."""
+    restart_after: Schedule | None = None
+    """Cut training episodes at this many steps, so that a stuck robot fills less of the data."""
+    fall_outside: dict[NonNegativeInt, tuple[float, float]] = {}
+    """Ranges for observation columns. In training only, leaving one counts as a fall."""
     discount: float = Field(default=0.99, ge=0, le=1)
     """The weight of the next step's value."""
+    optimiser: Literal["adam", "soap"] = "adam"
+    """SOAP is Adam in the eigenbasis of each layer's gradients: dearer, but fewer updates."""
     eval: EvaluationSettings = EvaluationSettings()
     """Evaluation during training."""
     log_every: PositiveInt = 1000
@@ -98,10 +149,18 @@ class RunConfig(Recipe, World):
     """Seconds between checkpoints."""
     threads: PositiveInt = 1
     """Processor threads; by default the machine's, up to eight."""
-    device: Literal["cpu"] = "cpu"
-    """Where the networks run."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where the networks train. Physics, evaluation and saved policies are on the CPU."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """The precision of large products; by default bfloat16 if the processor has it."""
+
+    @staticmethod
+    def parents_in(values: Mapping[str, Any]) -> list[str]:
+        return [str(values[key]) for key in PARENT_KEYS if values.get(key)]
+
+    @property
+    def parents(self) -> list[str]:
+        return self.parents_in(vars(self))
 
     @property
     def world(self) -> World:

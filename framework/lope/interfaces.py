@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lope.batch import Batch, Columns
+from lope.batch import Batch, Columns, transitions
 from lope.learning.distributions import Distribution
 from lope.parts import ActivePart, Part, Setup
 from lope.sim import Outcome
@@ -36,7 +36,9 @@ class Policy(Part, nn.Module):
 
     def mode(self, observation: Tensor) -> Tensor:
         """The deterministic action."""
-        return self.forward(observation, torch.zeros(observation.shape[0], self.noise_size))
+        return self.forward(
+            observation, observation.new_zeros(observation.shape[0], self.noise_size)
+        )
 
 
 class Critic(Part, nn.Module, ABC):
@@ -108,24 +110,13 @@ class Sampler(ActivePart, ABC):
         envs = self.setup.envs
         observation, choice = envs.observation, self.promised or self._choose(envs.observation)
         outcome = envs.step(self.spaces.to_env(choice["action"]), self.active.copy(), meanwhile)
-        columns = choice | {
-            "observation": observation,
-            "reward": outcome.reward.astype(np.float32),
-            "next_observation": outcome.observation,
-            "terminated": outcome.terminated,
-            "truncated": outcome.truncated,
-            "discount": np.float32(self.setup.discount) * ~outcome.terminated,
-            "env": np.arange(envs.count),
-            "first": outcome.first,
-        }
         self.round_steps += 1
         if "next_action" in self.setup.wanted:
             self.promised = self._choose(outcome.observation)
-            columns["next_action"] = self.promised["action"].copy()
+            choice = choice | {"next_action": self.promised["action"].copy()}
+        columns = transitions(observation, choice, outcome, self.setup.discount)
         if outcome.ended.any():
             self._start_episodes(outcome.ended)
-        if not outcome.valid.all():
-            columns = {name: column[outcome.valid] for name, column in columns.items()}
         return columns, outcome
 
     def _start_episodes(self, ended: np.ndarray) -> None:
@@ -139,8 +130,8 @@ class Sampler(ActivePart, ABC):
 
     def _choose(self, observation: np.ndarray) -> Columns:
         with torch.no_grad():
-            choice = self.choose(torch.from_numpy(observation))
-        return {name: column.numpy() for name, column in choice.items()}
+            choice = self.choose(torch.from_numpy(observation).to(self.setup.device))
+        return {name: column.cpu().numpy() for name, column in choice.items()}
 
 
 class Buffer(ActivePart, ABC):
@@ -189,6 +180,7 @@ class Learner(ActivePart, ABC):
 class Planner(Learner):
     """An algorithm that works on `setup.envs.finite_model()` and gathers no experience."""
 
+    devices = {"cpu"}
     finished = False
 
     @abstractmethod

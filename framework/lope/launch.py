@@ -17,7 +17,7 @@ from lope.errors import Interrupted, LopeError
 from lope.paths import anchor_paths
 from lope.registry import Plugins, Registry
 from lope.resolution import resolve
-from lope.runs.folder import Run, RunPath, check_free, free_path
+from lope.runs.folder import Run, RunPath, check_free, free_path, is_run
 from lope.runs.trained import SavedPolicy
 from lope.seeding import seeded_torch
 from lope.settings import merge, validate
@@ -55,11 +55,11 @@ def train(
         {key: value for key, value in options.items() if value is not None}, settings or {}
     )
     layers = [_read_config(Path(config), given) if config else {}, named, given]
-    start = merge(*layers).get("init")
-    parent = Run(str(start)) if start else None
-    if parent:  # Its error says which --plugin is missing.
-        parent.registry(plugins, with_training="algo" not in merge(*layers))
-    resolved = resolve(registry, layers, parent.config if parent else None)
+    request = merge(*layers)
+    parents = [Run(path) for path in RunConfig.parents_in(request)]
+    for parent in parents:  # Its error says which --plugin is missing.
+        parent.registry(plugins, with_training="algo" not in request)
+    resolved = resolve(registry, layers, [parent.config for parent in parents])
     return start_run(registry, resolved, out, seconds)
 
 
@@ -89,10 +89,10 @@ def create_run(registry: Registry, config: RunConfig, path: Path) -> Run:
 @contextmanager
 def _new_run(registry: Registry, config: RunConfig, path: Path) -> Iterator[tuple[Training, Run]]:
     check_free(path)
-    parent = SavedPolicy(Run(config.init)) if config.init else None
+    parents = [SavedPolicy(Run(path)) for path in config.parents]
     with (
         process_set_up(config),
-        closing(Training(registry, config, parent)) as training,
+        closing(Training(registry, config, parents)) as training,
         training.create_run(path) as run,
     ):
         yield training, run
@@ -137,17 +137,11 @@ def resume(
 
 def check_continuable(path: Path, config: RunConfig) -> None:
     """Refuse a folder that is neither free nor a run with this config, at any length."""
-    if not (path / "config.yaml").exists():
+    if not is_run(path):
         check_free(path)
-        return
-    own, stored = (
-        each.model_dump(mode="json", exclude={"steps": True, "robot": {"model"}})
-        | {"init": each.init and os.path.abspath(each.init)}
-        for each in (config, Run(path).config)
-    )
-    if changed := [key for key in own if own[key] != stored[key]]:
+    elif changed := Run(path).difference(config):
         raise LopeError(
-            f"{path} already exists with another {changed[0]}, and is never overwritten; "
+            f"{path} already exists with another {changed}, and is never overwritten; "
             "choose another --out"
         )
 
@@ -155,7 +149,7 @@ def check_continuable(path: Path, config: RunConfig) -> None:
 def finish_run(config: RunConfig, path: Path, plugins: Plugins) -> Run:
     """Start the run at `path`, resume it, or leave it if it is finished."""
     check_continuable(path, config)
-    if not (path / "config.yaml").exists():
+    if not is_run(path):
         return start_run(Registry(plugins), config, path)
     run = Run(path)
     return (

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -18,7 +18,10 @@ from lope.state import Stateful
 
 if TYPE_CHECKING:
     from lope.interfaces import Buffer, Critic, Policy
+    from lope.runs.trained import SavedPolicy
     from lope.sim import Environments, Spaces
+
+CPU = torch.device("cpu")
 
 
 @dataclass
@@ -34,11 +37,16 @@ class Setup:
     discount: float = 1.0
     dtype: torch.dtype = torch.float32
     """The precision of the networks' large products."""
+    device: torch.device = CPU
+    """Where the networks and the batches are."""
+    optimiser: Literal["adam", "soap"] = "adam"
     clock: Clock = field(default_factory=Clock)
     warm: bool = False
     """Whether the policy comes from another run."""
     wanted: Set[str] = frozenset()
     """The traits that the learner needs of the sampler."""
+    parents: Sequence[SavedPolicy] = ()
+    """The runs that it starts from. A resumed run has none: its checkpoint holds all it took."""
     critic: Critic = field(init=False)
     policy: Policy = field(init=False)
     envs: Environments = field(init=False)
@@ -55,6 +63,8 @@ class Part:
     name: ClassVar[str]
     actions: ClassVar[Set[str]] = {"continuous", "discrete"}
     """The kinds of action that it can work with."""
+    devices: ClassVar[Set[str]] = {"cpu", "cuda"}
+    """Where it can train."""
     provides: ClassVar[Set[str]] = set()
     """Its traits."""
     needs: ClassVar[Mapping[str, Set[str]]] = {}
@@ -100,4 +110,8 @@ class ActivePart(Part, Stateful):
 
     def noise(self, *shape: int) -> torch.Tensor:
         """Standard normal noise for the policy, for a batch of this shape."""
-        return torch.randn(*shape, self.policy.noise_size, generator=self.generator)
+        return self.normal(*shape, self.policy.noise_size)
+
+    def normal(self, *shape: int) -> torch.Tensor:
+        """Standard normal numbers on the run's device. They are the same on any device."""
+        return torch.randn(shape, generator=self.generator).to(self.setup.device)

@@ -35,6 +35,6 @@ def anchor_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             values[role] = {key: anchor(value, folder) for key, value in section.items()}
         else:
             values[role] = anchor(section, folder)
-    if values.get("init"):
-        values["init"] = str(folder / os.path.expanduser(str(values["init"])))
+    for key in filter(values.get, ("init", "compose_with")):
+        values[key] = str(folder / os.path.expanduser(str(values[key])))
     return values

@@ -12,40 +12,50 @@ from typing import Any
 
 import torch
 
+from lope.agent import AverageCritic
 from lope.compatibility import check_compatible
-from lope.config import Recipe, RunConfig, Section, World, settings_of
-from lope.descriptions import title_of
+from lope.config import Recipe, RunConfig, Section, TransferSettings, World, settings_of
 from lope.errors import LopeError, unknown
 from lope.interfaces import Learner, Planner
 from lope.parts import Part
-from lope.paths import is_yaml
 from lope.registry import Registry
 from lope.settings import merge, validate
 from lope.sim import Environments
+from lope.skills.inheritance import (
+    check_transfer,
+    estimates,
+    inherited_recipe,
+    inherited_world,
+    needs_warming,
+)
 from lope.world import make_environments, resolve_world
 from lope.yaml_files import place_of
 
 DEFAULT_ALGORITHM = "softq"
+COMPOSING_ALGORITHM = "compose"
 DEFAULT_LEVELS = 3
 FEW_INPUTS = 6
-DRIVE_SETTINGS = ("servos", "stiffness", "damping", "torque_limit", "servo_reach", "control_hz")
 PART_ROLES = ("policy", "critic", "sampler", "buffer")
 
 Layer = Mapping[str, Any]
 
 
-def resolve(registry: Registry, layers: Sequence[Layer], parent: RunConfig | None) -> RunConfig:
+def resolve(
+    registry: Registry, layers: Sequence[Layer], parents: Sequence[RunConfig] = ()
+) -> RunConfig:
+    """`parents` are the configs of the runs that the layers name as `init` and `compose_with`."""
+    parent = parents[0] if parents else None
     if parent:
-        layers = [_inherited_world(parent, stack(registry, layers)), *layers]
+        layers = [inherited_world(parent, stack(registry, layers)), *layers]
     request = stack(registry, layers)
     for key in (key for key in request if key not in RunConfig.model_fields):
         raise LopeError(
             f"{place_of(key)}{unknown('setting', key, _setting_names(registry, request))}"
         )
     world = resolve_world(registry, request)
-    algo = str(request.get("algo") or (parent.algo if parent else DEFAULT_ALGORITHM))
+    algo = str(request.get("algo") or _default_algorithm(parents))
     learner: type[Learner] = registry.get("algorithm", algo)
-    inherited = _inheritance(learner, parent) if parent else {}
+    inherited = inherited_recipe(registry, learner, parents) if parent else {}
 
     with closing(make_environments(registry, world, 1, 0)) as probe:
         levels = _levels(learner, probe, merge(inherited, request))
@@ -53,7 +63,7 @@ def resolve(registry: Registry, layers: Sequence[Layer], parent: RunConfig | Non
         tags = _tags(world, probe) | {actions} | ({"warm"} if parent else set())
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
     values = stack(registry, [learner.defaults, *variants, inherited, *layers])
-    values |= {"algo": algo, "levels": levels, "estimates": _estimates(learner)}
+    values |= {"algo": algo, "levels": levels, "estimates": estimates(learner)}
 
     parts: dict[str, type[Part]] = {"algorithm": learner}
     values["learner"] = _complete(learner, values.get("learner", {}), "learner")
@@ -64,11 +74,22 @@ def resolve(registry: Registry, layers: Sequence[Layer], parent: RunConfig | Non
                 "name": section["name"],
                 **_complete(parts[role], settings_of(section), role),
             }
-    check_compatible(registry, parts, actions, tags)
-    fitted = _fitted_defaults(validate(RunConfig, values | dict(world)).steps)
+    if len(parents) > 1:
+        parts["critic"] = AverageCritic
+    check_compatible(registry, parts, actions, tags, str(values.get("device")))
+    values = {key: value for key, value in values.items() if (key, value) != ("transfer", None)}
+    fitted = _fitted_defaults(validate(RunConfig, values | dict(world)), parent)
     config = validate(RunConfig, merge(fitted, values) | dict(world))
     _check_roles(learner, config)
+    if parent:
+        check_transfer(registry, parents, config)
     return config
+
+
+def _default_algorithm(parents: Sequence[RunConfig]) -> str:
+    if len(parents) > 1:
+        return COMPOSING_ALGORITHM
+    return parents[0].algo if parents and not parents[0].components else DEFAULT_ALGORITHM
 
 
 def stack(registry: Registry, layers: Sequence[Layer]) -> dict[str, Any]:
@@ -96,30 +117,6 @@ def _setting_names(registry: Registry, request: Layer) -> list[str]:
     offer = registry.offers["algorithm"].get(str(request.get("algo", DEFAULT_ALGORITHM)))
     own = offer.item.settings_type().model_fields if offer else ()
     return [*RunConfig.model_fields, *(f"learner.{name}" for name in own)]
-
-
-def _inherited_world(parent: RunConfig, request: Layer) -> Layer:
-    """A policy fits only the observations and the drive that it was trained with."""
-    name = str((request.get("robot") or {}).get("name"))
-    if not parent.robot or is_yaml(name) or title_of(name) != parent.robot["name"]:
-        return {"observe": parent.observe.model_dump()}
-    drive = {key: parent.robot[key] for key in DRIVE_SETTINGS}
-    return {"observe": parent.observe.model_dump(), "robot": drive}
-
-
-def _inheritance(learner: type[Learner], parent: RunConfig) -> Layer:
-    if not learner.improves_policy:
-        return {"source": parent.source or parent.recipe, "policy": None, "levels": parent.levels}
-    if parent.source:
-        raise LopeError(f"{parent.algo} only evaluated a policy; start from {parent.init} instead")
-    kept = {"policy", "levels", "normalise"}
-    if parent.estimates == _estimates(learner) and "critic" in learner.needs:
-        kept.add("critic")
-    return {key: value for key in kept if (value := getattr(parent, key)) is not None}
-
-
-def _estimates(learner: type[Learner]) -> str:
-    return "state-value" if "state-value" in learner.needs.get("critic", ()) else "q"
 
 
 def _levels(learner: type[Learner], probe: Environments, request: Layer) -> int | None:
@@ -154,20 +151,31 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _fitted_defaults(steps: int) -> Layer:
+def _fitted_defaults(config: RunConfig, parent: RunConfig | None) -> Layer:
     """What depends on the budget or the machine. It is stored, so a resumed run keeps it."""
-    capabilities = torch.cpu.get_capabilities()
-    reduced = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    steps, capabilities = config.steps, torch.cpu.get_capabilities()
+    # On a GPU, networks of this size wait for kernel launches, which casts would only add to.
+    reduced = config.device == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
     return {
         "horizon": steps,
         "log_every": max(1, steps // 100),
-        "eval.every": max(1, steps // 10),
+        # A warm start or a target is judged by when a level is reached, which takes finer steps.
+        "eval.every": max(1, steps // (25 if parent or config.target is not None else 10)),
+        "transfer.critic_warmup": steps // 10 if parent and needs_warming(parent, config) else 0,
         "threads": min(usable_cores(), 8),
         "precision": "bfloat16" if reduced else "float32",
     }
 
 
 def _check_roles(learner: type[Learner], config: RunConfig) -> None:
+    if config.compose_with and not config.init:
+        raise LopeError("compose_with names the second of two runs; give the first with --from")
+    if config.components and "average" not in learner.needs.get("critic", ()):
+        raise LopeError(f"{learner.name} does not compose two runs; {COMPOSING_ALGORITHM} does")
+    if config.target == "gait" and not (config.task and config.task.get("gait")):
+        raise LopeError(f"{config.title} has no gait to judge; give a return as the target")
+    if not config.init and config.transfer != TransferSettings():
+        raise LopeError("transfer says how to start from another run; give one with --from")
     if not (config.policy or config.source):
         raise LopeError(f"the algorithm {learner.name!r} needs a policy: set policy.name")
     for role in ("sampler", "buffer"):

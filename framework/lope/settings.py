@@ -80,6 +80,8 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
                 below = merged.get(key)
                 if isinstance(below, int | float):  # A schedule, written as its constant value.
                     below = {"start": below}
+                elif isinstance(below, str):  # A part, robot or task, written as its name.
+                    below = {"name": below}
                 value = merge(below if isinstance(below, Mapping) else {}, value)
             if isinstance(key, Key):  # Errors should give the place of the value that won.
                 merged = {key if name == key else name: item for name, item in merged.items()}

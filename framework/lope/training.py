@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,21 @@ import numpy as np
 import torch
 
 from lope.agent import Agent, build_part
-from lope.config import CHANGEABLE_ON_RESUME, RunConfig
+from lope.compatibility import find_device
+from lope.config import CHANGEABLE_ON_RESUME, PARENT_KEYS, RunConfig
 from lope.errors import LopeError, unknown
 from lope.interfaces import Buffer, Learner, Planner, Sampler
 from lope.learning import Clock
+from lope.parts import CPU
 from lope.registry import Registry
 from lope.runs.evaluation import Trial
 from lope.runs.folder import Run
 from lope.runs.metrics import Tally
 from lope.runs.trained import SavedPolicy
 from lope.seeding import stream_seed
+from lope.sim.journal import Journal
 from lope.sim.locomotion import Locomotion
-from lope.skills.warm_start import carry_agent, carry_learner
+from lope.skills.warm_start import WarmStart, freeze_layers
 from lope.state import State, Stateful
 from lope.world import make_environments
 
@@ -37,10 +41,10 @@ class Training(Stateful):
         self,
         registry: Registry,
         config: RunConfig,
-        parent: SavedPolicy | None = None,
+        parents: Sequence[SavedPolicy] = (),
     ) -> None:
         """Builds and checks every part; nothing is written yet."""
-        self.registry, self.config = registry, config
+        self.registry, self.config, began = registry, config, time.perf_counter()
         learner: type[Learner] = registry.get("algorithm", config.algo)
         # Learning from stored data can go on while the physics makes the next step.
         buffer = config.buffer and registry.get("buffer", config.buffer["name"])
@@ -55,6 +59,9 @@ class Training(Stateful):
             background=self.overlap and config.threads > 1,
         )
         self.envs.reset()
+        self.envs.fall_outside = config.fall_outside
+        if max(config.fall_outside, default=-1) >= (width := self.envs.observation.shape[1]):
+            raise LopeError(f"fall_outside counts the observation's columns from 0 to {width - 1}")
         self.agent = Agent(
             registry,
             config.recipe,
@@ -62,11 +69,18 @@ class Training(Stateful):
             seed=config.seed,
             discount=config.discount,
             dtype=getattr(torch, config.precision),
+            optimiser=config.optimiser,
             clock=self.clock,
-            warm=config.init is not None,
+            warm=bool(config.init) and "policy" in config.transfer.carry,
+            parents=parents,
             wanted=learner.needs.get("sampler", frozenset()),
         )
-        carried = carry_agent(parent, self.agent) if parent else []
+        start = WarmStart(registry, config, parents) if parents else None
+        if start:
+            start.carry_agent(self.agent)
+            self.clock.hold(config.transfer.critic_warmup)
+        self.agent.move_to(find_device(config.device))
+        freeze_layers(self.agent, config.transfer.frozen)
         setup = self.agent.setup
         setup.envs = self.envs
         if config.buffer and config.sampler:
@@ -79,15 +93,22 @@ class Training(Stateful):
         self.restorable = _restorable(self.learner)
         for name in {*learner.carries} - vars(self.learner).keys():
             raise unknown(f"attribute that {config.algo} carries", name, vars(self.learner))
-        if parent:
-            carry_learner(parent, self.learner, carried)
+        if start:
+            start.carry_learner(self.learner)
+            if config.buffer:
+                start.carry_experience(self.buffer)
+            start.report()
+        if isinstance(self.envs, Locomotion):
+            self.journal = Journal(self.envs)
+            self.envs.on_step = self.journal.note
         self.trial = Trial(registry, config, Agent(registry, config.recipe, self.envs.layout))
         self.tally = Tally(config.envs)
-        varying = dict.fromkeys([*CHANGEABLE_ON_RESUME, "init"], True)
+        varying = dict.fromkeys([*CHANGEABLE_ON_RESUME, *PARENT_KEYS], True)
         self.fixed_settings = config.model_dump(
             mode="json", exclude={**varying, "robot": {"model"}}
         )
-        self.seconds = 0.0
+        self.seconds = time.perf_counter() - began if start else 0.0
+        self.results: list[tuple[bool, float]] = []
         self.best: State | None = None
         self.evaluated = False
         self.metrics_bytes = 0
@@ -106,6 +127,9 @@ class Training(Stateful):
         np.empty(30 << 20, np.uint8)
         self.started = time.perf_counter() - self.seconds
         saved_at = time.perf_counter()
+        if config.init and config.sampler and not self.best:  # The parent's score, untrained.
+            self.evaluated = True
+            self._report(run, evaluate=True)
         while not self.finished and not should_stop():
             before = self.clock.step
             self._round()
@@ -126,12 +150,24 @@ class Training(Stateful):
     def finished(self) -> bool:
         if isinstance(self.learner, Planner):
             return self.learner.finished
-        return self.clock.step >= self.config.steps
+        return self.clock.step >= self.config.steps or self.at_target
+
+    @property
+    def at_target(self) -> bool:
+        if self.config.target is None or self.clock.step < self.config.least_steps:
+            return False
+        return self.evaluated and any(map(all, pairwise(map(self._meets_target, self.results))))
+
+    def _meets_target(self, merit: tuple[bool, float]) -> bool:
+        target = self.config.target
+        return merit[1] >= target if isinstance(target, float) else merit[0]
 
     def _round(self) -> None:
         if isinstance(self.learner, Planner):
             self.tally.add(self.learner.sweep())
             return
+        if self.config.restart_after:
+            self.envs.cut_at = self.config.restart_after(self.clock)
         self.sampler.start_round()
         self._collect(meanwhile=self._learn if self.overlap else None)
         while not self.sampler.round_complete():
@@ -149,8 +185,9 @@ class Training(Stateful):
             self.agent.normaliser.observe(columns["observation"])
 
     def _learn(self) -> None:
+        device = self.agent.setup.device
         for batch in self.buffer.batches():
-            self.tally.add(self.learner.update(batch) or {})
+            self.tally.add(self.learner.update(batch if device == CPU else batch.to(device)) or {})
 
     def _report(self, run: Run, evaluate: bool) -> None:
         self._check_health()
@@ -159,6 +196,10 @@ class Training(Stateful):
             result = self._evaluate(run)
             row |= {"eval_return": result["return_mean"], "eval_return_std": result["return_std"]}
             row |= {key: result[key] for key in ("target_met", "speed", "falls") if key in result}
+            self.results.append(_merit(result))
+            if self.config.target is not None:
+                row["target_met"] = self._meets_target(self.results[-1])
+                row |= {"stopped_at_target": True} if self.at_target else {}
         row = {"step": self.clock.step, "seconds": time.perf_counter() - self.started} | row
         self.metrics_bytes = run.append_metrics(row)
         self.registry.hook.lope_on_metrics(run=run, row=row)

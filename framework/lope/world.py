@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
 
@@ -18,6 +18,8 @@ from lope.sim.gymnasium_in import GymnasiumEnvironments
 from lope.sim.gymnasium_out import RobotEnv, TaskEnv
 from lope.sim.locomotion import Locomotion
 from lope.yaml_files import to_yaml
+
+LocomotionT = TypeVar("LocomotionT", bound=Locomotion)
 
 Name = str | os.PathLike[str]
 """A stock name, or a file's path."""
@@ -104,12 +106,27 @@ def make_environments(
         return stock.environment(
             validate(type(stock.settings), settings_of(world.task), "task"), count, seed
         )
+    return make_locomotion(Locomotion, registry, world, count, seed, threads, background)
+
+
+def make_body(world: World) -> tuple[Body, LocomotionSettings]:
+    assert world.robot and world.task
     task = validate(LocomotionSettings, settings_of(world.task), "task")
-    body = Body(validate(RobotSettings, settings_of(world.robot), "robot"), task.walls)
+    return Body(validate(RobotSettings, settings_of(world.robot), "robot"), task.walls), task
+
+
+def make_locomotion(
+    kind: type[LocomotionT],
+    registry: Registry,
+    world: World,
+    count: int,
+    seed: int,
+    threads: int = 1,
+    background: bool = False,
+) -> LocomotionT:
+    body, task = make_body(world)
     terms = build_terms(registry, task, body.tags)
-    return Locomotion(
-        body, task, terms, world.observe, world.randomise, count, seed, threads, background
-    )
+    return kind(body, task, terms, world.observe, world.randomise, count, seed, threads, background)
 
 
 def _import_env_module(env_id: str) -> None:

@@ -54,7 +54,7 @@ class DDPG(lope.Learner):
         settings = self.settings
         with torch.no_grad():
             action = self.target_policy.network(batch.next_observation, self.noise(len(batch)))
-            noise = settings.target_noise * torch.randn(action.shape, generator=self.generator)
+            noise = settings.target_noise * self.normal(*action.shape)
             action += noise.clamp(-settings.target_noise_clip, settings.target_noise_clip)
             next_q = self.target_critic.network.q(batch.next_observation, action.clamp(-1, 1))
             target = batch.reward + batch.discount * next_q.amin(0)
@@ -84,6 +84,8 @@ class TD3(DDPG):
     variants = {
         "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
         "robot": {"discount": 0.95, "critic.scale": 1, "buffer.n_step": 3},
+        "planar biped": {"steps": 80_000, "optimiser": "soap"},
+        "planar biped jump": {"steps": 120_000},
     }
 
 

@@ -28,6 +28,8 @@ class SAC(SoftLearner):
             "buffer.n_step": 3,
             "learner.temperature.initial": 0.03,
         },
+        "planar biped": {"steps": 80_000, "optimiser": "soap"},
+        "planar biped jump": {"steps": 120_000},
     }
 
     def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:

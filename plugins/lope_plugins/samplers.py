@@ -32,6 +32,28 @@ class PolicySampler(lope.Sampler):
         return {"action": action, "log_probability": log_probability}
 
 
+class DriftingSettings(lope.Settings):
+    memory: float = Field(default=0.7, ge=0, lt=1)
+    """The correlation between the noise of two steps in a row."""
+
+
+class DriftingSampler(lope.Sampler):
+    """The policy's own draws, from noise that drifts. Each draw alone follows the policy, but
+    a body that averages over fast steps is pushed further from its path."""
+
+    name = "drifting"
+    settings: DriftingSettings
+
+    def __init__(self, settings: DriftingSettings, setup: lope.Setup) -> None:
+        super().__init__(settings, setup)
+        self.drift = self.noise(setup.envs.count)
+
+    def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
+        memory = self.settings.memory
+        self.drift = memory * self.drift + (1 - memory**2) ** 0.5 * self.noise(len(observation))
+        return {"action": self.policy(observation, self.drift)}
+
+
 class GaussianNoiseSettings(lope.Settings):
     sigma: Schedule = Schedule(start=0.1)
     """The standard deviation of each step's new noise."""
@@ -47,7 +69,7 @@ class GaussianNoise(lope.Sampler):
     settings: GaussianNoiseSettings
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
-        draw = torch.randn(len(observation), self.spaces.action_size, generator=self.generator)
+        draw = self.normal(len(observation), self.spaces.action_size)
         if self.clock.step < self.settings.random_steps and not self.setup.warm:
             return {"action": uniform_actions(draw)}
         action = self.policy(observation, self.noise(len(observation)))
@@ -72,14 +94,14 @@ class OrnsteinUhlenbeck(GaussianNoise):
 
     def __init__(self, settings: OrnsteinUhlenbeckSettings, setup: lope.Setup) -> None:
         super().__init__(settings, setup)
-        self.drift = torch.zeros(setup.envs.count, self.spaces.action_size)
+        self.drift = torch.zeros(setup.envs.count, self.spaces.action_size, device=setup.device)
 
     def offset(self, kick: Tensor) -> Tensor:
         self.drift = (1 - self.settings.theta) * self.drift + kick
         return self.drift
 
     def restart(self, ended: np.ndarray) -> None:
-        self.drift[ended] = 0
+        self.drift *= torch.from_numpy(~ended[:, None]).to(self.drift)
 
 
 class DiscreteSampler(lope.Sampler):
@@ -90,7 +112,7 @@ class DiscreteSampler(lope.Sampler):
 
     def draw(self, logits: Tensor) -> Mapping[str, Tensor]:
         behaviour = Categorical(logits)
-        action = behaviour.sample(torch.randn(logits.flatten(1).shape, generator=self.generator))
+        action = behaviour.sample(self.normal(*logits.flatten(1).shape))
         if "log_probability" in self.setup.wanted:
             return {"action": action, "log_probability": behaviour.log_probability(action)}
         return {"action": action}
@@ -138,4 +160,11 @@ class BoltzmannSampler(DiscreteSampler):
 
 @lope.hookimpl
 def lope_sampler() -> list[type[lope.Sampler]]:
-    return [PolicySampler, GaussianNoise, OrnsteinUhlenbeck, EpsilonGreedy, BoltzmannSampler]
+    return [
+        PolicySampler,
+        DriftingSampler,
+        GaussianNoise,
+        OrnsteinUhlenbeck,
+        EpsilonGreedy,
+        BoltzmannSampler,
+    ]

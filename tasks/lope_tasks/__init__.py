@@ -7,6 +7,7 @@ import lope
 from lope.sim import LocomotionSettings, Task, Term
 from lope_tasks import terms
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
+from lope_tasks.point import Point, PointSettings
 
 
 def _read_folder(name: str) -> dict[str, dict[str, Any]]:
@@ -20,8 +21,13 @@ def lope_task() -> list[Task]:
         Task(name, values.pop("summary"), LocomotionSettings(**values))
         for name, values in _read_folder("locomotion").items()
     ]
-    summary = "A point in the plane with four equally good goals. It takes no robot."
-    return [*gaits, Task("multigoal", summary, MultigoalSettings(), Multigoal)]
+    four_goals = "A point in the plane with four equally good goals. It takes no robot."
+    lines = "A point in the plane that is to reach a given x, a given y or both. It takes no robot."
+    return [
+        *gaits,
+        Task("multigoal", four_goals, MultigoalSettings(), Multigoal),
+        Task("point", lines, PointSettings(), Point),
+    ]
 
 
 @lope.hookimpl

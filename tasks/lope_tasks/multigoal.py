@@ -9,6 +9,7 @@ from pydantic import NonNegativeFloat
 
 import lope
 from lope.sim import Environments, Outcome, Trace
+from lope_tasks.point import draw_point, plane_pixels
 
 GOALS = np.array([[5.0, 0.0], [-5.0, 0.0], [0.0, 5.0], [0.0, -5.0]])
 GOAL_RADIUS, GOAL_REWARD, ACTION_COST, BOUND, EPISODE_STEPS = 1.0, 10.0, 30.0, 7.0, 30
@@ -57,9 +58,6 @@ class Multigoal(Environments):
         return {"goal_shares": (squared_distances(ends) < GOAL_RADIUS**2).mean(0).tolist()}
 
     def render(self) -> np.ndarray:
-        axis = np.linspace(-BOUND, BOUND, 280)
-        pixels = np.stack(np.meshgrid(axis, -axis), -1)
-        picture = np.full((*pixels.shape[:2], 3), 255, np.uint8)
-        picture[squared_distances(pixels).min(-1) < GOAL_RADIUS**2] = (120, 200, 130)
-        picture[np.linalg.norm(pixels - self.observation[0], axis=-1) < 0.25] = (30, 60, 160)
-        return picture
+        pixels = plane_pixels(BOUND)
+        goals = squared_distances(pixels).min(-1) < GOAL_RADIUS**2
+        return draw_point(pixels, goals, self.observation[0])

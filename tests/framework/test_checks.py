@@ -24,7 +24,7 @@ FASTER = {
 }
 
 
-@pytest.mark.parametrize("algorithm", Registry().offers["algorithm"])
+@pytest.mark.parametrize("algorithm", sorted(Registry().offers["algorithm"].keys() - {"compose"}))
 def test_every_built_in_algorithm_passes(algorithm):
     lope.testing.check(algorithm, settings=FASTER.get(algorithm))
 

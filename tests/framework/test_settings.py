@@ -65,7 +65,7 @@ def test_an_assignment_needs_a_value_and_comes_once():
 
 
 def test_a_swapped_part_keeps_the_settings_that_it_shares(registry):
-    config = resolve(registry, [{"env": "Hopper-v5"}, {"buffer.name": "prioritized"}], None)
+    config = resolve(registry, [{"env": "Hopper-v5"}, {"buffer.name": "prioritized"}])
     assert (config.buffer["n_step"], config.buffer["exponent"]) == (5, 0.6)
     assert "recency" not in config.buffer
 
@@ -86,7 +86,7 @@ def test_one_field_of_a_schedule_can_be_set(registry):
 )
 def test_a_config_survives_the_round_trip(registry, algo, rate, steps, hidden):
     request = {"algo": algo, "steps": steps, "learner.critic_rate": rate, "policy.hidden": hidden}
-    config = resolve(registry, [{"env": "Pendulum-v1"}, request], None)
+    config = resolve(registry, [{"env": "Pendulum-v1"}, request])
     stored = parse_assignments([f"a={to_yaml(config.model_dump())}"])["a"]
     assert validate(RunConfig, stored) == config
-    assert resolve(registry, [stored], None) == config
+    assert resolve(registry, [stored]) == config

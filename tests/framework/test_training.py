@@ -12,6 +12,7 @@ from lope.testing.checks import first_difference
 from lope_plugins.sac import SAC
 
 ALGORITHMS = Registry().offers["algorithm"]
+del ALGORITHMS["compose"]  # It needs two runs to start from.
 LEARNERS = [name for name, offer in ALGORITHMS.items() if not issubclass(offer.item, lope.Planner)]
 BRIEF = {"threads": 1, "eval": {"episodes": 1, "every": 10**6}}
 

@@ -61,7 +61,7 @@ class Critics:
 @pytest.fixture
 def fitted(build, registry):
     """A learner whose sampling network, the one for locomotion, was fitted to a fixed Q."""
-    network = resolve(registry, [{"robot": "walker", "task": "walk"}], None).policy
+    network = resolve(registry, [{"robot": "walker", "task": "walk"}]).policy
 
     def fit(critic, size, updates, states=256):
         settings = {
@@ -69,6 +69,7 @@ def fitted(build, registry):
             "env_options.actions": size,
             "policy": network,
             "critic": critic,
+            "learner.policy_states": states,
             "steps": max(1, updates),
         }
         learner = build(
@@ -76,7 +77,7 @@ def fitted(build, registry):
         ).learner
         for learner.clock.step in range(updates):
             alpha = 3 ** max(0, 1 - learner.clock.step / (0.3 * updates))
-            learner.fit_sampling_network(torch.zeros(states, 1), alpha)
+            learner.improve_policy(torch.zeros(states, 1), alpha)
         with torch.no_grad():
             return learner, learner.policy(torch.zeros(20_000, 1), learner.noise(20_000))
 
@@ -98,7 +99,7 @@ def test_a_flat_q_gives_uniform_actions(fitted):
     learner, _ = fitted("flat", 2, 0)
     learner.policy.network.output.bias.detach()[:] = torch.tensor([0.7, -0.7, -1, -1])
     for _ in range(1000):
-        learner.fit_sampling_network(torch.zeros(64, 1), 1.0)
+        learner.improve_policy(torch.zeros(64, 1), 1.0)
     actions = learner.policy(torch.zeros(20_000, 1), learner.noise(20_000)).detach()
     quantiles = torch.linspace(0.05, 0.95, 10)
     assert (actions.quantile(quantiles, 0).T - (2 * quantiles - 1)).abs().max() < 0.08
@@ -152,7 +153,7 @@ def test_learned_q_matches_soft_q_iteration_on_a_grid(n_step):
 
 
 def test_the_paper_preset_has_the_published_settings(registry):
-    config = resolve(registry, [{"robot": "walker", "task": "walk", "algo": "softq-paper"}], None)
+    config = resolve(registry, [{"robot": "walker", "task": "walk", "algo": "softq-paper"}])
     assert config.policy["hidden"] == config.critic["hidden"] == [200, 200]
     assert (config.learner["critic_rate"], config.learner["policy_rate"], config.discount) == (
         1e-3,

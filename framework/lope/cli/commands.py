@@ -67,7 +67,9 @@ def train(
     out: Out = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Processor threads to use.")] = None,
-    device: Annotated[str | None, Option(metavar="cpu", help="Where the networks run.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="cpu|cuda", help="Where the networks train.")
+    ] = None,
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
@@ -150,6 +152,9 @@ def pipeline(
     robot: Robot = None,
     algo: Algo = None,
     seed: Seed = None,
+    seeds: Annotated[
+        int, Option(min=1, metavar="N", help="Repeat it all with this many seeds, for intervals.")
+    ] = 1,
     out: Out = None,
     scratch: Annotated[
         bool, Option("--scratch", help="Also train each child stage from nothing, and compare.")
@@ -161,16 +166,17 @@ def pipeline(
     from lope.cli.progress import ProgressDisplay
     from lope.cli.summaries import print_pipeline
 
-    settings, plugins = parse_assignments(set_ or []), [*(plugin or []), ProgressDisplay()]
     runs = lope.pipeline(
         name,
         robot=robot,
         algo=algo,
         seed=seed,
+        seeds=seeds,
         out=out,
         scratch=scratch,
-        settings=settings,
-        plugins=plugins,
+        settings=parse_assignments(set_ or []),
+        plugins=plugin or [],
+        watcher=ProgressDisplay(named=True),
     )
     print_pipeline(runs, plugin or [])
 

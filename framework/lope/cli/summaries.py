@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,8 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
     if planned := [row for row in rows if "converged" in row]:
         outcome = "Converged" if planned[-1]["converged"] else "Had not converged"
         print(f"\n{outcome} after {planned[-1]['sweeps']:.0f} sweeps, in {last['seconds']:.1f} s.")
+    elif run.config.components:
+        print(f"\nComposed in {last['seconds']:.0f} s, with no environment step.")
     else:
         print(f"\nTrained for {last['step']:,} steps in {last['seconds']:.0f} s.")
     if values := [row["value"] for row in rows if "value" in row]:
@@ -62,7 +65,7 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
         ("play", "--video", run.path / "play.gif"),
         ("report",),
     ]
-    if not planned:
+    if run.config.sampler and "stopped_at_target" not in last:
         spent = last["step"] >= run.config.steps
         next_steps.append(("resume", "--steps", 2 * last["step"]) if spent else ("resume",))
     for words in next_steps:
@@ -71,18 +74,24 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
 
 def print_pipeline(runs: Mapping[str, Run], plugins: Sequence[str]) -> None:
     seconds = sum(run.metrics[-1]["seconds"] for run in runs.values())
-    print(f"\nTrained {', '.join(runs)} in {seconds:.0f} s.")
+    print(f"\nTrained {len(runs)} runs, for {seconds:.0f} s between them.")
     for name, run in runs.items():
         print(f"  {name:{max(map(len, runs))}}  {_headline(run)}")
-    for row in compare_with_scratch(runs):
-        print(f"  {row['stage']} against scratch: {row['verdict']}")
-    folder = next(iter(runs.values())).path.parent
+    stages = defaultdict(list)
+    for run in runs.values():
+        stages[run.path.name].append(run)
+    for stage, figures in compare_with_scratch(stages).items():
+        print(f"\n{stage} against scratch: {figures.pop('verdict')}")
+        for label, figure in figures.items():
+            print(f"  {label:{max(map(len, figures))}}  {figure}")
+    name, first = next(iter(runs.items()))
+    folder = first.path.parents[name.count("/")]
     pictures = sorted(
         path.name for path in folder.iterdir() if path.suffix in (".gif", ".png", ".html")
     )
     print(f"The runs are in {folder}, with {', '.join(pictures)}. Next:")
-    for run in runs.values():
-        print(" ", run.command("eval", plugins=plugins))
+    for first_seed, *_ in stages.values():
+        print(" ", first_seed.command("eval", plugins=plugins))
 
 
 def print_sweep(result: "SweepResult") -> None:

@@ -77,6 +77,7 @@ class Network(nn.Module):
         widths = [self.visible + extra_inputs, *settings.hidden]
         self.hidden = nn.ModuleList(Layer(members, *shape) for shape in pairwise(widths))
         self.output = Layer(members, widths[-1], outputs, output_gain)
+        self.to(setup.device)
 
     def forward(self, observation: Tensor, extra: Tensor | None = None) -> Tensor:
         inputs = self.normaliser(observation)

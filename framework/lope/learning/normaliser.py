@@ -35,6 +35,19 @@ class Normaliser(Stateful):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # Target networks see the same inputs as the networks that they follow.
 
+    def move_to(self, device: torch.device) -> None:
+        self.scale, self.shift = self.scale.to(device), self.shift.to(device)
+
+    def mean(self) -> Tensor:
+        return -self.shift / self.scale
+
+    def adopt(self, other: Self, sources: np.ndarray) -> None:
+        """Take each column's statistics from one of `other`'s, or for a negative source 0 ± 1."""
+        known, self.count = sources >= 0, other.count
+        self.total = np.where(known, other.total[sources], 0.0)
+        self.total_of_squares = np.where(known, other.total_of_squares[sources], float(other.count))
+        self.refresh()
+
     def observe(self, observations: np.ndarray) -> None:
         exact = observations.astype(np.float64)
         self.count += len(exact)
@@ -47,5 +60,5 @@ class Normaliser(Stateful):
         mean = self.total / self.count
         variance = np.maximum(self.total_of_squares / self.count - mean**2, VARIANCE_FLOOR)
         scale = np.where(self.columns, variance**-0.5, 1.0)
-        self.scale.numpy()[:] = scale
-        self.shift.numpy()[:] = -mean * scale * self.columns
+        self.scale.copy_(torch.from_numpy(scale))
+        self.shift.copy_(torch.from_numpy(-mean * scale * self.columns))

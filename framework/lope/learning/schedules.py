@@ -16,6 +16,8 @@ from pydantic import (
 from lope.settings import Settings
 from lope.state import Stateful
 
+RELEASE_FACTOR = 8
+
 
 @dataclass
 class Clock(Stateful):
@@ -23,6 +25,21 @@ class Clock(Stateful):
     """Transitions so far, summed over the environments."""
     horizon: int = 1
     """The run's first budget. Schedules keep to it when the run is extended."""
+    held_until: int = 0
+    """The end of a warm start's first steps, in which policy and temperature stay as they are."""
+    released_over: int = 0
+    """The steps after that in which the policy's step size grows to its full value."""
+
+    @property
+    def freedom(self) -> float:
+        """The factor on the policy's step size."""
+        if not self.released_over:
+            return 1.0
+        return min(1.0, max(0.0, (self.step - self.held_until) / self.released_over))
+
+    def hold(self, steps: int) -> None:
+        # A new critic is right only near the policy's data, so the policy must leave it slowly.
+        self.held_until, self.released_over = self.step + steps, RELEASE_FACTOR * steps
 
 
 class Schedule(Settings):

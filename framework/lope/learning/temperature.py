@@ -72,6 +72,9 @@ class Temperature(Stateful):
 
     def tune(self, entropy: float) -> None:
         """Cool when the policy's entropy is above its target, and warm when it is below."""
+        if self.settings.mode != "tuned" or not self.clock.freedom:
+            self.tuned = self.value
+            return
         shortfall = max(-1.0, min(1.0, self.target - entropy))
         tuned = self.value * math.exp(self.settings.rate * shortfall)
         self.tuned = max(TUNED_RANGE[0], min(TUNED_RANGE[1], tuned))

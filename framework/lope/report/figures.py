@@ -11,6 +11,7 @@ from matplotlib.ticker import EngFormatter
 from lope.report.statistics import aligned, interquartile_mean, with_interval
 from lope.runs.folder import Run
 from lope.runs.storage import replacing
+from lope.skills.stages import SCRATCH
 
 FOOTFALL_SECONDS = 4
 
@@ -53,9 +54,12 @@ def footfalls(contact: np.ndarray, feet: Sequence[str], step_seconds: float) -> 
 
 def plot_stages(runs: Mapping[str, Run], file: Path) -> None:
     """A pipeline's learning curves as one picture, with a panel for each stage."""
-    figure = Figure(figsize=(4 * len(runs), 3.2), layout="constrained")
-    panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
-    for panel, (name, run) in zip(panels, runs.items(), strict=True):
+    stages = {name: run for name, run in runs.items() if not name.endswith(SCRATCH)} or runs
+    figure = Figure(figsize=(4 * len(stages), 3.2), layout="constrained")
+    panels = figure.subplots(1, len(stages), sharey=True, squeeze=False)[0]
+    for panel, (name, run) in zip(panels, stages.items(), strict=True):
+        if twin := runs.get(name + SCRATCH):
+            panel.plot(*aligned([twin], "step", "eval_return"), "C1.-", label="from scratch")
         met = [(row["step"], row["eval_return"]) for row in run.metrics if row.get("target_met")]
         panel.plot(
             *aligned([run], "step", "episode_return"), color="0.7", linewidth=1, label="training"
@@ -66,7 +70,7 @@ def plot_stages(runs: Mapping[str, Run], file: Path) -> None:
         panel.set_title(f"{name}, from {origin}", parse_math=False)
         _dress(panel, "steps")
     panels[0].set_ylabel("return")
-    panels[0].legend(frameon=False)
+    panels[-1].legend(frameon=False)
     with replacing(file) as aside:
         figure.savefig(aside, dpi=110)
 

@@ -22,6 +22,7 @@ from lope.runs.playback import SHORT_SECONDS, record
 from lope.runs.storage import replacing
 from lope.runs.trained import TrainedPolicy
 from lope.sim.locomotion import Locomotion
+from lope.skills.reruns import REPLACED
 from lope.world import make_environments
 
 # Each video takes seconds to draw and about a megabyte of the page.
@@ -51,7 +52,7 @@ def write_report(
         "title": ", ".join(groups) if len(groups) <= 4 else f"{len(found)} runs",
         "tables": {
             "Results": results,
-            "Transfer against scratch": tables.transfer(found),
+            "Transfer against scratch": tables.transfer(groups),
             **(extra_tables or {}),
         },
         "curves": {
@@ -78,7 +79,8 @@ def write_report(
 
 def _runs_in(folder: Path) -> list[Run]:
     """A run that has no evaluation yet has nothing to show."""
-    evaluated = sorted(path.parent for path in folder.rglob("policy.safetensors"))
+    found = (path.parent for path in folder.rglob("policy.safetensors"))
+    evaluated = sorted(path for path in found if REPLACED not in path.relative_to(folder).parts)
     if not evaluated:
         Run(folder).load_policy()
     return [Run(path) for path in evaluated]
@@ -104,12 +106,7 @@ def _episode(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> dict[st
 
 
 def _video(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> bytes:
-    beside = Path(f"{run.path}.gif")  # A pipeline has just filmed its stages.
-    if (
-        not settings
-        and beside.exists()
-        and beside.stat().st_mtime >= (run.path / "policy.safetensors").stat().st_mtime
-    ):
+    if not settings and (beside := run.fresh_video()):
         return beside.read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         record(

@@ -23,6 +23,17 @@ def with_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return interquartile_mean(values), low, high
 
 
+def resampled_medians(seeds: np.ndarray, stream: int = 0) -> np.ndarray:
+    """The median of each bootstrap sample. Independent groups take different streams."""
+    return np.median(np.random.default_rng(stream).choice(seeds, (RESAMPLES, len(seeds))), -1)
+
+
+def median_interval(resampled: np.ndarray) -> tuple[float, float]:
+    """The ends of the middle 95%, which may be infinite."""
+    low, high = np.percentile(resampled, [2.5, 97.5], method="nearest")
+    return float(low), float(high)
+
+
 def aligned(runs: Sequence[Run], along: str, key: str) -> tuple[np.ndarray, np.ndarray]:
     """A metric of several runs at common points, over the stretch that all of them cover.
 

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from lope.config import PARENT_KEYS
 from lope.report.statistics import interquartile_mean, with_interval
-from lope.runs.folder import Run
+from lope.runs.folder import Run, is_run
 from lope.runs.trained import SavedPolicy
 from lope.skills.comparison import compare_with_scratch
 
@@ -74,8 +75,13 @@ def results(groups: Groups) -> Table:
     return table
 
 
-def transfer(runs: Sequence[Run]) -> Table:
-    return compare_with_scratch(dict(zip(map(str, names_of(runs)), runs, strict=True)))
+def transfer(groups: Groups) -> Table:
+    """A row for each figure, and a column for each stage."""
+    stages = compare_with_scratch(groups)
+    return [
+        {"figure": figure} | {label: row.get(figure) for label, row in stages.items()}
+        for figure in columns_of(list(stages.values()))
+    ]
 
 
 def differences(groups: Groups) -> Table:
@@ -85,12 +91,15 @@ def differences(groups: Groups) -> Table:
     return [{"setting": key} | row for key, row in rows if len({*map(str, row.values())}) > 1]
 
 
-def _settings(run: Run) -> dict[str, Any]:
+def _settings(run: Run, with_parents: bool = True) -> dict[str, Any]:
     values = run.config.model_dump(mode="json", exclude={"seed": True, "robot": {"model"}})
-    if run.config.init and Path(run.config.init, "config.yaml").exists():
-        parent = Run(run.config.init).config  # Parents that differ only in their seed count as one.
-        alike = parent.model_dump_json(exclude={"seed": True, "init": True, "robot": {"model"}})
-        values["init"] = f"{parent.title} ({zlib.crc32(alike.encode()):08x})"
+    for key in filter(values.get, PARENT_KEYS):
+        if not with_parents:
+            values[key] = None
+        elif is_run(Path(values[key])):  # Parents that differ only in their seed count as one.
+            parent = Run(values[key])
+            alike = json.dumps(_settings(parent, with_parents=False))
+            values[key] = f"{parent.config.title} ({zlib.crc32(alike.encode()):08x})"
     return dict(_dotted(values, ""))
 
 

@@ -17,7 +17,7 @@ from lope.runs.trained import SavedPolicy, TrainedPolicy
 from lope.seeding import seeded_torch, stream_seed
 from lope.settings import merge, validate
 from lope.sim import Environments, Outcome, Trace
-from lope.skills.warm_start import check_layouts
+from lope.skills.matching import check_layouts
 from lope.world import Name, make_environments, resolve_world
 
 MOST_ENVIRONMENTS = 128

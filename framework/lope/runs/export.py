@@ -14,15 +14,14 @@ import torch
 from torch import Tensor, nn
 
 from lope.agent import Agent
-from lope.config import settings_of
 from lope.errors import LopeError, import_extra
 from lope.registry import Plugins
 from lope.runs.evaluation import Trial
 from lope.runs.folder import Run, RunPath, save_model
 from lope.runs.storage import replacing
 from lope.runs.trained import SavedPolicy
-from lope.settings import validate
-from lope.sim import Body, LocomotionSettings, RobotSettings
+from lope.sim import Body, LocomotionSettings
+from lope.world import make_body
 
 
 class _Actor(nn.Module):
@@ -79,8 +78,7 @@ def export(
     files = [file]
     world = Trial.of(run, settings, plugins).config if settings else run.config
     if world.robot and world.task:
-        task = validate(LocomotionSettings, settings_of(world.task))
-        body = Body(validate(RobotSettings, settings_of(world.robot)), task.walls)
+        body, task = make_body(world)
         files.append(file.with_name(f"{file.stem}-simulation.mjz"))
         metadata |= _robot_metadata(body, task) | {
             "observation_names": (spaces.layout.observation_names or ())[: spaces.policy_size],

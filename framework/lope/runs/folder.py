@@ -18,7 +18,7 @@ from typing import Any
 import filelock
 import mujoco
 
-from lope.config import Recipe, RunConfig
+from lope.config import PARENT_KEYS, Recipe, RunConfig
 from lope.errors import LopeError
 from lope.paths import anchor_paths
 from lope.registry import Plugins, Registry
@@ -43,12 +43,16 @@ def free_path(title: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
+def is_run(path: Path) -> bool:
+    return (path / "config.yaml").is_file()
+
+
 def check_free(path: Path) -> None:
     """Refuse a folder that holds anything but the start of a run that never came to be."""
     names = (
         {each.name.removeprefix(".partial-") for each in path.iterdir()} if path.is_dir() else set()
     )
-    stillborn = LOCK in names and names <= FIRST_FILES and not (path / "config.yaml").exists()
+    stillborn = LOCK in names and names <= FIRST_FILES and not is_run(path)
     if path.is_file() or (names and not stillborn):
         raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
 
@@ -149,9 +153,27 @@ class Run(os.PathLike[str]):
             raise LopeError(f"{path} has a damaged row: {error}") from None
 
     def has_reached(self, steps: int) -> bool:
-        """Whether training got that far, or a planner to its end, and was then evaluated."""
+        """Whether training got that far or to its target, or a planner to its end, and was then evaluated."""
         last = (self.metrics or [{}])[-1]
-        return "eval_return" in last and (last["step"] >= steps or not self.config.sampler)
+        enough = last.get("step", 0) >= steps or last.get("stopped_at_target")
+        return "eval_return" in last and bool(enough or not self.config.sampler)
+
+    def difference(self, config: RunConfig) -> str | None:
+        """A setting that makes `config` another run than this one, at whatever length."""
+        own, other = (
+            each.model_dump(
+                mode="json", exclude={"steps": True, "threads": True, "robot": {"model"}}
+            )
+            | dict.fromkeys(PARENT_KEYS)
+            | {"parent": [os.path.abspath(path) for path in each.parents]}
+            for each in (self.config, config)
+        )
+        return next((key for key in own if own[key] != other[key]), None)
+
+    def fresh_video(self) -> Path | None:
+        """The GIF beside the run that a pipeline made, unless the policy has changed since."""
+        video, policy = Path(f"{self.path}.gif"), self.path / "policy.safetensors"
+        return video if video.exists() and video.stat().st_mtime >= policy.stat().st_mtime else None
 
     def append_metrics(self, row: Mapping[str, Any]) -> int:
         """Add a row; return the file's new length."""
@@ -211,8 +233,8 @@ def _save_config(config: RunConfig, folder: Path) -> None:
     values = config.model_dump()
     if config.robot:
         values["robot"]["model"] = "robot.mjz"
-    if config.init:
-        values["init"] = os.path.relpath(config.init, folder)
+    for key in filter(values.get, PARENT_KEYS):
+        values[key] = os.path.relpath(values[key], folder)
     ordered = dict(sorted(values.items(), key=lambda item: isinstance(item[1], dict)))
     with replacing(folder / "config.yaml") as aside:
         aside.write_text(to_yaml(ordered))
@@ -224,7 +246,7 @@ def _names_used(
     if with_training:
         yield "algorithm", config.algo
         yield from _named(config, "sampler", "buffer")
-    for recipe in filter(None, (config, config.source)):
+    for recipe in filter(None, (config, config.source, *config.components)):
         yield from _named(recipe, "policy", "critic")
     if with_environment and config.task:
         terms = config.task["terms"] if config.robot else {}

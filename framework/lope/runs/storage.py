@@ -142,7 +142,7 @@ def _encode(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
     """Plain values stay as they are; all else becomes `{kind: content}`."""
     match value:
         case Tensor():
-            tensors[name] = value.detach().contiguous()
+            tensors[name] = value.detach().cpu().contiguous()
             return {"tensor": name}
         case np.ndarray() | np.generic():
             tensors[name] = torch.from_numpy(np.require(np.asarray(value), requirements=["C", "W"]))

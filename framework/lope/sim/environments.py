@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,9 @@ class Environments(Stateful, ABC):
     unsaved = {
         "count",
         "episode_steps",
+        "cut_at",
+        "fall_outside",
+        "on_step",
         "observation_space",
         "action_space",
         "tags",
@@ -59,6 +63,12 @@ class Environments(Stateful, ABC):
     tags: frozenset[str] = frozenset()
     """What algorithms may know about it when they choose their defaults."""
     step_seconds = 0.1
+    on_step: Callable[[Outcome], None] | None = None
+    """Hears of each step, while the state that it led to still stands."""
+    fall_outside: Mapping[int, tuple[float, float]] = {}
+    """Ranges for observation columns, outside which an episode terminates."""
+    cut_at = math.inf
+    """The age at which episodes are truncated, if that is before `episode_steps`."""
 
     def __init__(self, count: int, seed: int, episode_steps: int) -> None:
         self.count, self.episode_steps = count, episode_steps
@@ -105,10 +115,15 @@ class Environments(Stateful, ABC):
                 signal = signal if np.isfinite(actions).all() else "action"
                 raise LopeError(f"the {signal} was not finite {self.faults.max()} steps in a row")
             outcome.observation[~finite] = outcome.reward[~finite] = 0
-        outcome.truncated |= self.elapsed >= self.episode_steps
+        for column, (low, high) in self.fall_outside.items():
+            reading = outcome.observation[:, column]
+            outcome.terminated |= (reading < low) | (reading > high)
+        outcome.truncated |= self.elapsed >= min(self.episode_steps, self.cut_at)
         outcome.stepped, outcome.valid = mask, mask & finite
         outcome.ended = mask & (outcome.terminated | outcome.truncated | ~finite)
         self.observation = outcome.observation
+        if self.on_step:
+            self.on_step(outcome)
         return outcome
 
     def readings(self) -> dict[str, np.ndarray]:

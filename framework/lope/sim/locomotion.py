@@ -78,21 +78,28 @@ class Locomotion(Environments):
         )
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
-        body, batch, memory, rows = self.body, self.batch, self.memory, np.flatnonzero(mask)
+        batch, memory, rows = self.batch, self.memory, np.flatnonzero(mask)
         self.randomiser.restart(rows, self.rng)
         batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        angles, rates = self.task.start_noise * self.rng.uniform(
-            -1, 1, (2, len(rows), body.model.nv)
-        )
-        lifted = body.standing.qpos + self.task.start_noise * body.lift
-        batch.bind("qpos")[rows] = lifted + angles @ body.nudges
-        batch.bind("qvel")[rows] = rates * body.nudges.sum(1)
-        batch.bind("act")[rows] = body.standing.act
-        batch.forward(rows, CURRENT)
         memory.action[rows] = memory.previous_action[rows] = memory.phase[rows] = 0
+        self.place(rows)
+        batch.forward(rows, CURRENT)
         memory.take_off_height[rows] = self._measure().position[rows, 2]
         steer(self.task, self.now, self.elapsed, mask, self.rng)
         return self.observer.observe(self.now, rows, self.rng, fresh=True)
+
+    def place(self, rows: np.ndarray) -> None:
+        """Put these robots where their episodes start."""
+        body, noise = self.body, self.task.start_noise
+        angles, rates = noise * self.rng.uniform(-1, 1, (2, len(rows), body.model.nv))
+        lifted = body.standing.qpos + noise * body.lift
+        self.batch.bind("qpos")[rows] = lifted + angles @ body.nudges
+        self.batch.bind("qvel")[rows] = rates * body.nudges.sum(1)
+        self.batch.bind("act")[rows] = body.standing.act
+
+    def simulate(self, ids: np.ndarray | None, meanwhile: Callable[[], None]) -> None:
+        self.simulations.step(ids, self.body.substeps, meanwhile, CURRENT)
+        self.memory.force[:] = self.batch.bind("actuator_force")
 
     def advance(
         self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]
@@ -109,7 +116,7 @@ class Locomotion(Environments):
         np.copyto(memory.take_off_height, self.now.position[:, 2], where=~self.now.airborne)
         self.batch.bind("ctrl")[:] = body.controls(self.randomiser.delayed(memory.action, rows))
         self.randomiser.push(mask, self.rng)
-        self.simulations.step(ids, body.substeps, meanwhile, CURRENT)
+        self.simulate(ids, meanwhile)
 
         memory.phase[rows] += self.step_seconds / (self.task.period * body.unit_time)
         memory.phase %= 1
@@ -119,7 +126,7 @@ class Locomotion(Environments):
         steer(self.task, now, self.elapsed + 1, mask, self.rng)
         observation = self.observer.observe(now, rows, self.rng, fresh=False)
         self.simulations.spoil_diverged(observation)
-        return Outcome(observation, reward, self._fallen(), np.zeros(self.count, bool), scores)
+        return Outcome(observation, reward, self.fallen(), np.zeros(self.count, bool), scores)
 
     def _measure(self) -> Measurements:
         self.now = Measurements(
@@ -127,7 +134,7 @@ class Locomotion(Environments):
         )
         return self.now
 
-    def _fallen(self) -> np.ndarray:
+    def fallen(self) -> np.ndarray:
         if not self.body.feet:
             return np.zeros(self.count, bool)
         low = self.now.position[:, 2] < self.task.fall_height * self.body.standing_height

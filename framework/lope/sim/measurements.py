@@ -20,6 +20,7 @@ class Memory(Stateful):
         self.take_off_height = np.zeros(count)
         self.action = np.zeros((count, body.model.nu))
         self.previous_action = np.zeros_like(self.action)
+        self.force = np.zeros_like(self.action)
         self.previous_lengths = np.zeros_like(self.action)
         self.previous_soles = np.zeros((count, len(body.feet), 3))
 
@@ -133,7 +134,7 @@ class Measurements:
     def power(self) -> np.ndarray:
         """The actuators' work per second in the last step; braking counts like driving."""
         travel = self.batch.bind("actuator_length") - self._memory.previous_lengths
-        return np.abs(self.batch.bind("actuator_force") * travel).sum(1) / self.body.step_seconds
+        return np.abs(self._memory.force * travel).sum(1) / self.body.step_seconds
 
 
 # Batch fills a field only if it was bound before the step.

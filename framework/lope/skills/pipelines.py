@@ -1,30 +1,28 @@
-"""Training a pipeline's stages, each from its parent."""
+"""Training a pipeline's stages, each after its parents."""
 
 import logging
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lope.config import Recipe, RunConfig
+from lope.config import RunConfig
 from lope.errors import Interrupted, LopeError
-from lope.launch import check_continuable, finish_run
-from lope.paths import anchor, anchor_paths, is_yaml
+from lope.launch import finish_run
 from lope.registry import Plugins, Registry
 from lope.report.figures import plot_stages
 from lope.report.page import write_report
-from lope.resolution import resolve
-from lope.runs.folder import Run, RunPath, check_free, free_path
+from lope.resolution import usable_cores
+from lope.runs.folder import Run, RunPath, check_free, free_path, is_run
 from lope.runs.playback import SHORT_SECONDS, record
-from lope.settings import merge, validate
-from lope.sim.spaces import Layout
-from lope.skills.comparison import SCRATCH
+from lope.skills.planning import find_pipeline, resolve_stages
+from lope.skills.reruns import REPLACED, set_aside_stale
 from lope.skills.stages import Pipeline
-from lope.skills.warm_start import check_layouts
-from lope.world import Name, make_environments
-from lope.yaml_files import read_yaml
+from lope.sweeps.jobs import Jobs, Watcher, stopping_cleanly
+from lope.sweeps.workers import LocalWorkers, portable_plugins
+from lope.world import Name
 
 log = logging.getLogger("lope")
 
@@ -35,100 +33,111 @@ def pipeline(
     robot: Name | None = None,
     algo: str | None = None,
     seed: int | None = None,
+    seeds: int = 1,
     out: RunPath | None = None,
     scratch: bool = False,
+    pictures: bool = True,
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
+    watcher: Watcher | None = None,
 ) -> dict[str, Run]:
-    """Train a stock pipeline or a YAML file's; return the runs by stage.
+    """Train a stock pipeline or a YAML file's; return the runs by their folders within `out`.
 
-    `settings` apply to every stage, and all stages are checked before the first one trains.
-    Given the same `out` again, it keeps finished stages and resumes an interrupted one.
-    With `scratch`, each stage that has a parent is also trained without.
+    `robot` and `algo` replace the pipeline's own, and `settings` apply to every stage. All stages
+    are checked before the first one trains. Given the same `out` again, it keeps finished stages,
+    resumes interrupted ones, and trains changed ones and their descendants anew.
+
+    With `scratch`, each stage that has a parent is also trained without. With several `seeds`,
+    counted up from `seed`, each has a folder of its own. Without `pictures` there are no curves,
+    videos or report. `watcher` hears of every stage's progress, also from other processes.
     """
-    registry = Registry(plugins)
+    if seeds < 1:
+        raise LopeError(f"seeds must be at least 1, not {seeds}")
+    plugins = [plugins] if isinstance(plugins, str | os.PathLike) else list(plugins)
+    registry, settings = Registry(plugins), settings or {}
+    options = {"robot": robot and os.fspath(robot), "algo": algo}
     plan = find_pipeline(registry, name)
+    plan = plan.model_copy(update={key: value for key, value in options.items() if value})
     folder = Path(out) if out else free_path(plan.name)
-    options = {"robot": robot and os.fspath(robot), "algo": algo, "seed": seed}
-    overrides = merge(
-        {key: value for key, value in options.items() if value is not None}, settings or {}
-    )
-    configs = resolve_stages(registry, plan, [overrides], folder, scratch)
-    if not (folder / next(iter(configs))).is_dir():
-        check_free(folder)
-    for key, config in configs.items():
-        check_continuable(folder / key, config)
+
+    configs: dict[Path, RunConfig] = {}
+    seed = settings.get("seed", seed)
+    for number in [seed] if seeds == 1 else range(seed or 0, (seed or 0) + seeds):
+        layers = [settings, {} if number is None else {"seed": number}]
+        place = folder if seeds == 1 else folder / f"seed-{number}"
+        configs |= resolve_stages(registry, plan, layers, place, scratch)
+    _check_folder(folder, configs)
+    set_aside_stale(configs, folder)
 
     try:
-        runs = {key: finish_run(config, folder / key, plugins) for key, config in configs.items()}
+        _train(registry, configs, plugins, watcher, share_cores="threads" not in settings)
     except Interrupted:
         again = f"repeat the command with --out {shlex.quote(str(folder))}"
         raise Interrupted(f"stopped and saved; to go on, {again}") from None
-    illustrate(runs, folder, plugins)
+    runs = {path.relative_to(folder).as_posix(): Run(path) for path in configs}
+    if pictures:
+        _illustrate(runs, folder, plugins)
     return runs
 
 
-def resolve_stages(
+def _check_folder(folder: Path, configs: Mapping[Path, RunConfig]) -> None:
+    """A folder that holds other things than an earlier go at a pipeline is left alone."""
+    stages = (
+        path.parent
+        for pattern in ("*", "seed-*/*")
+        for path in folder.glob(f"{pattern}/config.yaml")
+    )
+    names = {path.name for path in configs}
+    started = any(path.is_dir() for path in configs) or (folder / REPLACED).is_dir()
+    if is_run(folder) or not (started or any(path.name in names for path in stages)):
+        check_free(folder)
+
+
+def _train(
     registry: Registry,
-    plan: Pipeline,
-    overrides: Sequence[Mapping[str, Any]],
-    folder: Path,
-    scratch: bool,
-) -> dict[str, RunConfig]:
-    configs: dict[str, RunConfig] = {}
-    for key, stage in plan.stages.items():
-        own = {"robot": plan.robot, "algo": plan.algo, "task": stage.task, "steps": stage.steps}
-        layers = [{name: value for name, value in own.items() if value}, stage.settings, *overrides]
-        outside = merge(*layers).get("init")
-        if stage.parent and outside:
-            raise LopeError(f"the stage {key!r} has both a parent and init; keep one")
-        parent = Run(outside).config if outside else configs.get(stage.parent or "")
-        start = {"init": str(folder / stage.parent)} if stage.parent else {}
-        configs[key] = resolve(registry, [*layers, start], parent)
-        if parent:
-            check_layouts(_layout(registry, parent), _layout(registry, configs[key]))
-        if scratch and parent:
-            same = configs[key].model_dump(
-                include={"algo", "steps", "robot", "observe", *Recipe.model_fields}
+    configs: Mapping[Path, RunConfig],
+    plugins: list[Any],
+    watcher: Watcher | None,
+    share_cores: bool,
+) -> None:
+    widths, cores = _widths(configs), usable_cores()
+    names = portable_plugins(plugins, configs.values())
+    if share_cores and names is not None:
+        configs = {
+            path: config.model_copy(
+                update={"threads": min(config.threads, max(1, cores // widths[path]))}
             )
-            configs[key + SCRATCH] = resolve(registry, [*layers, same, {"init": None}], None)
-    return configs
+            for path, config in configs.items()
+        }
+    fit_together = any(widths[path] > 1 and 2 * configs[path].threads <= cores for path in configs)
+    if names is None or not fit_together:
+        for path, config in configs.items():
+            finish_run(config, path, [*plugins, watcher] if watcher else plugins)
+        return
+    with stopping_cleanly(), closing(LocalWorkers(names)) as workers:
+        jobs = Jobs(registry, workers, watcher)
+        jobs.run(configs)
+    for path in (path for path in configs if path in jobs.failures):
+        raise LopeError(f"{path} failed: {jobs.failures[path]}")
 
 
-def _layout(registry: Registry, config: RunConfig) -> Layout:
-    with closing(make_environments(registry, config.world, 1, 0)) as envs:
-        return envs.layout
+def _widths(configs: Mapping[Path, RunConfig]) -> dict[Path, int]:
+    """For each run, how many are as far from a start as it is, and so can train beside it."""
+    depths: dict[Path, int] = {}
+    for path, config in configs.items():
+        depths[path] = 1 + max((depths.get(Path(each), 0) for each in config.parents), default=0)
+    return {path: list(depths.values()).count(depth) for path, depth in depths.items()}
 
 
-def illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:
-    """Write a GIF of each stage, the learning curves and the report."""
-    plot_stages(runs, folder / "curves.png")
+def _illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:
+    """Write the learning curves, a GIF of each stage of the first seed, and the report."""
+    home = next(iter(runs.values())).path.parent
+    first = {run.path.name: run for run in runs.values() if run.path.parent == home}
+    plot_stages(first, folder / "curves.png")
     try:
-        for key, run in runs.items():
-            record(run, folder / f"{key}.gif", seconds=SHORT_SECONDS, plugins=plugins)
+        for run in first.values():
+            if not run.fresh_video():
+                record(run, Path(f"{run.path}.gif"), seconds=SHORT_SECONDS, plugins=plugins)
     except LopeError as error:
         log.warning("the training is complete, but there are no videos: %s", error)
     write_report(runs.values(), out=folder / "report.html", plugins=plugins)
-
-
-def find_pipeline(registry: Registry, name: str | os.PathLike[str] | Pipeline) -> Pipeline:
-    if isinstance(name, Pipeline):
-        return name
-    name = os.fspath(name)
-    if is_yaml(name):
-        plan, folder = (
-            validate(Pipeline, {"name": Path(name).stem} | read_yaml(name)),
-            Path(name).parent,
-        )
-        stages = {
-            key: stage.model_copy(
-                update={
-                    "task": anchor(stage.task, folder),
-                    "settings": anchor_paths(stage.settings, folder),
-                }
-            )
-            for key, stage in plan.stages.items()
-        }
-        return plan.model_copy(update={"robot": anchor(plan.robot, folder), "stages": stages})
-    stock: Pipeline = registry.get("pipeline", name)
-    return stock

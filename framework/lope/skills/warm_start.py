@@ -1,85 +1,190 @@
-"""Starting a run from another's policy."""
+"""Starting a run from another: what carries, and how."""
 
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
+
+from lope.agent import Agent
+from lope.batch import transitions
+from lope.config import RunConfig
 from lope.errors import LopeError
-
-if TYPE_CHECKING:
-    from lope.agent import Agent
-    from lope.interfaces import Learner
-    from lope.runs.trained import SavedPolicy
-    from lope.sim.spaces import Layout
+from lope.interfaces import Buffer, Learner
+from lope.learning import Network
+from lope.registry import Registry
+from lope.runs.trained import SavedPolicy
+from lope.seeding import seeded_torch, stream_seed
+from lope.sim.journal import Reenactment
+from lope.skills.distillation import distil
+from lope.skills.inheritance import critic_mismatch
+from lope.skills.matching import NEW, Match, check_layouts
+from lope.world import make_environments, make_locomotion
 
 log = logging.getLogger("lope")
 
+PROBES = 8
+DISTILLING_ENVIRONMENTS = 8
 
-def check_layouts(trained: Layout, offered: Layout) -> None:
-    """A policy only fits an environment with the inputs and outputs that it was trained on."""
-    if trained.observation_names and offered.observation_names:
-        differing = sorted({*trained.observation_names} ^ {*offered.observation_names})
-        if differing:
+
+class WarmStart:
+    """Each `carry_` method takes its share of the parent, and notes what became of it."""
+
+    def __init__(
+        self, registry: Registry, config: RunConfig, parents: Sequence[SavedPolicy]
+    ) -> None:
+        self.registry, self.config, self.parents = registry, config, parents
+        self.parent, self.wanted = parents[0], config.transfer.carry
+        self.carried: list[str] = []
+        self.left: list[str] = []
+
+    def carry_agent(self, agent: Agent) -> None:
+        if agent.source:
+            check_layouts(self.parent.layout, agent.setup.spaces.layout)
+            agent.source.load_state_dict(self.parent.agent["source"] or self.parent.agent)
+            self.carried.append("the policy to evaluate")
+            return
+        for component, parent in zip(agent.components, self.parents, strict=False):
+            check_layouts(parent.layout, agent.setup.spaces.layout)
+            component.load_state_dict(parent.agent)
+            self.carried.append(f"the soft Q-function of {parent.run.path}")
+        teacher = self.parent.build(self.registry)
+        match = Match.of(teacher.setup.spaces, agent.setup.spaces)
+        with seeded_torch(self.config.seed, "warm start"):
+            if self._wants("normaliser"):
+                agent.normaliser.adopt(teacher.normaliser, match.columns)
+                self.carried.append("normaliser")
+            if agent.critic and not agent.components and self._wants("critic"):
+                self._carry_critic(teacher, agent, match)
+            if self._wants("policy"):
+                self._carry_policy(teacher, agent, match)
+
+    def _carry_critic(self, teacher: Agent, agent: Agent, match: Match) -> None:
+        if reason := critic_mismatch(self.parent.run.config, self.config):
+            self.left.append(f"critic ({reason})")
+        elif _copy("critic", teacher, agent, match):
+            self.carried.append("critic")
+        else:
             raise LopeError(
-                f"the policy does not fit: only one of the two observes {', '.join(differing[:6])}"
-            )
-    for what, describe in (("observations", _observations), ("actions", _actions)):
-        if describe(trained) != describe(offered):
-            raise LopeError(
-                f"the policy does not fit: its {what} are {describe(trained)}, "
-                f"and this environment's are {describe(offered)}"
+                "the critic cannot be matched to other "
+                "observations or actions; leave it out of transfer.carry"
             )
 
+    def _carry_policy(self, teacher: Agent, agent: Agent, match: Match) -> None:
+        if teacher.recipe.policy == agent.recipe.policy and _copy("policy", teacher, agent, match):
+            added, dropped = map(_groups, match.policy_changes())
+            notes = [f"{added} new, at zero weight"] * bool(added)
+            notes += [f"{dropped} dropped"] * bool(dropped)
+            self.carried.append(f"policy ({'; '.join(notes)})" if notes else "policy")
+            return
+        seed = stream_seed(self.config.seed, "distillation")
+        world, steps = self.config.world, self.config.transfer.distil_steps
+        with closing(
+            make_environments(self.registry, world, DISTILLING_ENVIRONMENTS, seed)
+        ) as envs:
+            taken = distil(teacher, agent, match, envs, steps)
+        agent.setup.clock.step += taken
+        self.carried.append(f"policy (distilled from {teacher.policy.name!r} in {taken:,} steps)")
 
-def _observations(layout: Layout) -> str:
-    shapes = (
-        f"one of {each.categories}" if each.categories else str(each.shape)
-        for each in layout.groups
-    )
-    return ", ".join(layout.observation_names or shapes)
+    def carry_learner(self, learner: Learner) -> None:
+        before, now = self.parent.run.config.learner, learner.settings.model_dump(mode="json")
+        for name in filter(self._wants, learner.carries):
+            if name not in self.parent.carried:
+                self.left.append(f"{name} (the parent has none)")
+            elif before.get(name) != now.get(name):
+                self.left.append(f"{name} (its settings differ)")
+            else:
+                learner.load_state_dict({name: self.parent.carried[name]})
+                self.carried.append(name)
+
+    def carry_experience(self, buffer: Buffer) -> None:
+        if not self._wants("experience"):
+            return
+        config, count = self.config, 0
+        journal = self.parent.run.load_checkpoint()["journal"]
+        seed = stream_seed(config.seed, "relabelling")
+        with closing(
+            make_locomotion(Reenactment, self.registry, config.world, config.envs, seed)
+        ) as envs:
+            for observation, action, outcome in envs.play(journal, config.transfer.experience):
+                buffer.add(transitions(observation, {"action": action}, outcome, config.discount))
+                count += int(outcome.valid.sum())
+        self.carried.append(f"experience ({count:,} steps, with this task's rewards)")
+
+    def _wants(self, name: str) -> bool:
+        # What only a plugin's learner carries is not among the choices, and always goes.
+        if name in self.wanted or name not in self.config.transfer.choices():
+            return True
+        self.left.append(name)
+        return False
+
+    def report(self) -> None:
+        log.info("carried from %s: %s", self.parent.run.path, ", ".join(self.carried) or "nothing")
+        log.info("not carried: %s", ", ".join([*self.left, "optimiser state"]))
+        if self.config.transfer.critic_warmup:
+            log.info(
+                "only the critic learns for %s steps", f"{self.config.transfer.critic_warmup:,}"
+            )
 
 
-def _actions(layout: Layout) -> str:
-    names = ", ".join(layout.action_names or [str(layout.action_shape)])
-    return f"{names} from {list(layout.action_low)} to {list(layout.action_high)}"
+def _groups(names: list[str]) -> str:
+    return ", ".join(dict.fromkeys(name.partition("/")[0] for name in names))
 
 
-def carry_agent(parent: SavedPolicy, agent: Agent) -> list[str]:
-    """Load the parent's networks and normaliser into `agent`; return what was carried."""
-    check_layouts(parent.layout, agent.setup.spaces.layout)
-    if agent.source:
-        agent.source.load_state_dict(parent.agent["source"] or parent.agent)
-        return ["the policy to evaluate"]
-    old, new = parent.run.config, agent.recipe
-    if (old.levels, old.normalise) != (new.levels, new.normalise):
-        raise LopeError(
-            f"{parent.run.path} has levels={old.levels} and normalise={old.normalise}; keep both"
+def _copy(role: str, teacher: Agent, agent: Agent, match: Match) -> bool:
+    """Load the teacher's part into the agent's, if it then gives the same answers."""
+    old, new = getattr(teacher, role), getattr(agent, role)
+    if teacher.setup.spaces.layout == agent.setup.spaces.layout:
+        new.load_state_dict(old.state_dict())
+        return True
+    fresh = {key: value.clone() for key, value in new.state_dict().items()}
+    weights = match.weights(old, new)
+    if all(weights[key].shape == fresh[key].shape for key in fresh):
+        new.load_state_dict(weights)
+        if torch.allclose(*_answers(role, teacher, agent, match), rtol=1e-3, atol=1e-3):
+            return True
+    new.load_state_dict(fresh)
+    return False
+
+
+@torch.no_grad()
+def _answers(role: str, teacher: Agent, agent: Agent, match: Match) -> tuple[Tensor, Tensor]:
+    """What the two parts say about the same few made-up states, in the agent's order."""
+    old, new = teacher.setup.spaces, agent.setup.spaces
+    if role == "policy":  # An input that the policy has lost or gained can have no say.
+        shared = np.pad(
+            match.visible(old.policy_size, new.policy_size),
+            (0, new.layout.critic_only),
+            constant_values=NEW,
         )
-    roles = (
-        ["policy", "critic"]
-        if old.critic and new.critic and old.estimates == new.estimates
-        else ["policy"]
-    )
-    if "critic" not in roles and "critic" in agent.policy.needs:
-        raise LopeError(
-            f"the policy of {parent.run.path} acts through a critic that this run lacks"
-        )
-    for role in roles:
-        before, now = getattr(old, role), getattr(new, role)
-        for key in (key for key in before | now if before.get(key) != now.get(key)):
-            raise LopeError(
-                f"cannot start from {parent.run.path}: its {role}.{key} is "
-                f"{before.get(key)!r}, and this run's is {now.get(key)!r}"
-            )
-    agent.load_state_dict({name: parent.agent[name] for name in (*roles, "normaliser")})
-    return [*roles, "normaliser"]
+        match = Match(old, new, shared, match.actions)
+    normaliser = agent.normaliser
+    observation = normaliser.mean() + torch.randn(PROBES, new.observation_size) / normaliser.scale
+    seen = match.as_parent_sees(observation, teacher.normaliser)
+    if role == "policy":
+        if "acts-through-q" in agent.policy.provides:  # It is as right as its critic.
+            return torch.zeros(()), torch.zeros(())
+        noise = torch.randn(PROBES, agent.policy.noise_size)
+        ours = agent.policy(observation, match.reorder(noise) if noise.numel() else noise)
+        return match.reorder(teacher.policy(seen, noise)).float(), ours.float()
+    assert teacher.critic and agent.critic
+    if agent.setup.state_value:
+        return teacher.critic.value(seen), agent.critic.value(observation)
+    action = teacher.policy.mode(seen)
+    return teacher.critic.q(seen, action), agent.critic.q(observation, match.reorder(action))
 
 
-def carry_learner(parent: SavedPolicy, learner: Learner, carried: list[str]) -> None:
-    """Load what both learners carry with the same settings, and say what the run starts with."""
-    before, now = parent.run.config.learner, learner.settings.model_dump(mode="json")
-    unchanged = [name for name in learner.carries if before.get(name) == now.get(name)]
-    shared = {name: parent.carried[name] for name in unchanged if name in parent.carried}
-    learner.load_state_dict(shared)
-    log.info("carried from %s: %s", parent.run.path, ", ".join([*carried, *shared]))
+def freeze_layers(agent: Agent, counts: Mapping[Any, int]) -> None:
+    """Keep the first hidden layers of each role's networks as they are."""
+    for role, count in counts.items():
+        part = getattr(agent, role)
+        networks = [each for each in part.modules() if isinstance(each, Network)] if part else []
+        if count > min((len(network.hidden) for network in networks), default=0):
+            raise LopeError(f"transfer.frozen.{role} is {count}, more than its hidden layers")
+        for network in networks:
+            network.hidden[:count].requires_grad_(False)

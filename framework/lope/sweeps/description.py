@@ -36,6 +36,8 @@ class Sweep(Settings):
     """A run's settings, shared by all jobs. Without `pipeline` they name what to train."""
     pipeline: str | None = None
     """A pipeline's name or file, to run in place of a single training."""
+    scratch: bool = False
+    """Also train each of the pipeline's child stages from nothing, and compare."""
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
     grid: dict[str, list[Any]] = {}
     """Values for each setting; every combination is run with every seed."""
@@ -46,6 +48,8 @@ class Sweep(Settings):
     def _check_combination(self) -> Self:
         if self.search and (self.grid or self.pipeline):
             raise ValueError("a search takes neither a grid nor a pipeline")
+        if self.scratch and not self.pipeline:
+            raise ValueError("scratch is for a pipeline")
         if len(set(self.seeds)) < len(self.seeds) or not all(self.grid.values()):
             raise ValueError("seeds must differ, and each setting of a grid needs a value")
         return self

@@ -5,27 +5,26 @@ import itertools
 import json
 import os
 import re
-import signal
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lope.config import RunConfig
-from lope.errors import Interrupted, LopeError
-from lope.launch import check_continuable, handling_signals
+from lope.errors import LopeError
+from lope.launch import check_continuable
 from lope.paths import anchor, anchor_paths
 from lope.registry import Registry
 from lope.report.page import write_report
 from lope.resolution import resolve
 from lope.runs.folder import Run, RunPath
 from lope.settings import merge, validate
-from lope.skills.pipelines import find_pipeline, resolve_stages
+from lope.skills.planning import find_pipeline, resolve_stages
 from lope.sweeps.description import Sweep
-from lope.sweeps.jobs import Jobs
+from lope.sweeps.jobs import Jobs, stopping_cleanly
 from lope.sweeps.search import run_search
-from lope.sweeps.workers import LocalWorkers, RayWorkers
+from lope.sweeps.workers import LocalWorkers, RayWorkers, with_env_modules
 from lope.yaml_files import read_yaml
 
 
@@ -67,24 +66,22 @@ def sweep(
         ]
 
     def configure(values: Mapping[str, Any]) -> RunConfig:
-        init = merge(*layers(values)).get("init")
-        return resolve(registry, layers(values), Run(init).config if init else None)
+        parents = RunConfig.parents_in(merge(*layers(values)))
+        return resolve(registry, layers(values), [Run(path).config for path in parents])
 
     configs: dict[Path, RunConfig] = {}
     for path, values in () if plan.search else _points(plan, folder):
         if plan.pipeline:
             stages = find_pipeline(registry, anchor(plan.pipeline, file.parent))
-            resolved = resolve_stages(registry, stages, layers(values), path, scratch=False)
-            configs |= {path / key: config for key, config in resolved.items()}
+            configs |= resolve_stages(registry, stages, layers(values), path, plan.scratch)
         else:
             configs[path] = configure(values)
     for path, config in configs.items():
         check_continuable(path, config)
 
-    envs = [config.env or "" for config in configs.values() or [configure({})]]
-    names += sorted({env.partition(":")[0] for env in envs if ":" in env} - {*names})
+    names = with_env_modules(names, configs.values() or [configure({})])
     with (
-        _stopping_cleanly(),
+        stopping_cleanly(),
         closing(RayWorkers(ray, names) if ray else LocalWorkers(names)) as workers,
     ):
         jobs = Jobs(registry, workers)
@@ -99,16 +96,6 @@ def sweep(
             plugins=names,
         )
     return SweepResult(folder, runs, jobs.failures, trials)
-
-
-@contextmanager
-def _stopping_cleanly() -> Iterator[None]:
-    """SIGTERM acts like Ctrl-C, so that the jobs are stopped and saved too."""
-    try:
-        with handling_signals(signal.default_int_handler):
-            yield
-    except KeyboardInterrupt:
-        raise Interrupted("stopped; repeat the command to go on") from None
 
 
 def _points(plan: Sweep, folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -5,11 +5,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Protocol
 
+import gymnasium
+
+from lope.config import RunConfig
 from lope.errors import LopeError, import_extra
 from lope.launch import resume
 from lope.resolution import usable_cores
@@ -25,6 +28,27 @@ class Workers(Protocol):
 
     def close(self) -> None:
         """Start nothing more, and stop what is running."""
+
+
+def with_env_modules(plugins: Sequence[str], configs: Iterable[RunConfig]) -> list[str]:
+    """A worker imports no module that only a run names, so those are passed as plugins."""
+    modules = {
+        config.env.partition(":")[0]
+        for config in configs
+        if ":" in (config.env or "") and config.env
+    }
+    return [*plugins, *sorted(modules - {*plugins})]
+
+
+def portable_plugins(plugins: Sequence[object], configs: Collection[RunConfig]) -> list[str] | None:
+    """What another process must load for these runs; None if some of it exists only in this one."""
+    specs = [gymnasium.registry.get(config.env or "") for config in configs]
+    names = [os.fspath(each) for each in plugins if isinstance(each, str | os.PathLike)]
+    if len(names) < len(plugins) or any(
+        spec and not str(spec.entry_point).startswith("gymnasium.") for spec in specs
+    ):
+        return None
+    return with_env_modules(names, configs)
 
 
 class LocalWorkers:
@@ -44,7 +68,7 @@ class LocalWorkers:
         with self.change:
             self.change.wait_for(lambda: self.closed or self.free >= wanted)
             if self.closed:
-                raise LopeError("the sweep was stopped")
+                raise LopeError("it was stopped")
             self.free -= wanted
             # In a session of its own, Ctrl-C reaches it once, through `close`.
             process = subprocess.Popen(

@@ -68,11 +68,11 @@ class _Bench:
             "precision": "float32",
             "eval": {"every": 10**9, "keep": "latest"},
         }
-        stock = resolve(self.registry, [base, self.settings], None)
+        stock = resolve(self.registry, [base, self.settings])
         brief = {
             f"{role}.{key}": 200 for role, key in WARM_UPS if key in (getattr(stock, role) or ())
         }
-        return resolve(self.registry, [base, brief, self.settings, changes], None)
+        return resolve(self.registry, [base, brief, self.settings, changes])
 
     def train(self, env: str, **changes: Any) -> Run:
         return start_run(self.registry, self.config(env, **changes), next(self.paths))

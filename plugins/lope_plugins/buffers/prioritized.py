@@ -71,7 +71,7 @@ class PrioritizedReplay(Replay):
         )
 
     def note_errors(self, batch: lope.Batch, errors: Tensor) -> None:
-        error = errors.abs().reshape(-1, len(batch)).mean(0).numpy()
+        error = errors.abs().reshape(-1, len(batch)).mean(0).cpu().numpy()
         priorities = (error + LEAST_ERROR) ** self.settings.exponent
-        self.priorities.set(batch.slot.numpy(), priorities)
+        self.priorities.set(batch.slot.cpu().numpy(), priorities)
         self.highest = max(self.highest, float(priorities.max()))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 import lope
@@ -39,6 +40,7 @@ class Replay(lope.Buffer):
 
     name = "uniform"
     provides = {"replay"}
+    unsaved = {"on_device"}
     settings: ReplaySettings
 
     def __init__(self, settings: ReplaySettings, setup: lope.Setup) -> None:
@@ -60,6 +62,9 @@ class Replay(lope.Buffer):
             "following": np.zeros(settings.capacity, np.int64),
             "filled": np.zeros(settings.capacity, bool),
         }
+        # Observations are most of a batch, so a GPU gets its own copy of them.
+        self.on_device: torch.Tensor | None = None
+        self._fill_device()
         self.newest = np.zeros(setup.envs.count, np.int64)
         self.slots_used = 0
         self.transitions = 0
@@ -107,7 +112,7 @@ class Replay(lope.Buffer):
             slots = np.concatenate([slots, drawn[self.columns["filled"][drawn]]])
         return slots[:count]
 
-    def gather(self, slots: np.ndarray) -> lope.Columns:
+    def gather(self, slots: np.ndarray) -> dict[str, Any]:
         """The n-step transitions from these slots. The extra `steps_between` is the discounted
         count of the states that each passes through."""
         stored, last = self.columns, slots
@@ -121,18 +126,37 @@ class Replay(lope.Buffer):
             reward += weight * stored["reward"][last]
             steps_between += weight
             discount = np.where(goes_on, discount * stored["discount"][last], discount)
-        batch = {
+        batch: dict[str, Any] = {
             name: column.take(last if name in END_COLUMNS else slots, 0)
             for name, column in stored.items()
-            if name not in ("following", "filled", "reward", "discount")
+            if name not in ("observation", "following", "filled", "reward", "discount")
         }
-        batch["next_observation"] = stored["observation"].take(stored["following"][last], 0)
+        batch["observation"] = self._observations(slots)
+        batch["next_observation"] = self._observations(stored["following"][last])
         return batch | {"reward": reward, "discount": discount, "steps_between": steps_between}
+
+    def _observations(self, slots: np.ndarray) -> np.ndarray | torch.Tensor:
+        if self.on_device is None:
+            return self.columns["observation"].take(slots, 0)
+        return self.on_device.index_select(0, torch.from_numpy(slots).to(self.setup.device))
+
+    def _fill_device(self) -> None:
+        if self.setup.device.type != "cpu":
+            self.on_device = None  # Its memory is free before the new copy needs it.
+            try:
+                self.on_device = torch.from_numpy(self.columns["observation"]).to(self.setup.device)
+            except torch.OutOfMemoryError:
+                raise lope.LopeError("the GPU has too little memory for buffer.capacity") from None
 
     def _allocate(self, observations: np.ndarray) -> np.ndarray:
         slots = (self.slots_used + np.arange(len(observations))) % self.settings.capacity
         self.slots_used += len(slots)
         self.columns["observation"][slots] = observations
+        if self.on_device is not None:
+            rows, values = (
+                torch.from_numpy(each).to(self.setup.device) for each in (slots, observations)
+            )
+            self.on_device[rows] = values
         self.mark(slots, filled=False)
         return slots
 
@@ -148,6 +172,7 @@ class Replay(lope.Buffer):
         for name, used in self.columns.items():
             self.columns[name] = self._blank_like(used)
             self.columns[name][: len(used)] = used
+        self._fill_device()
 
 
 class RecentReplaySettings(ReplaySettings):

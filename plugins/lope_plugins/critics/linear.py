@@ -18,6 +18,7 @@ MOST_WEIGHTS = 20_000_000
 
 
 class LinearCritic(lope.Critic):
+    devices = {"cpu"}
     provides = {"state-value", "discrete-q"}
 
     def zero_weights(self, features: int) -> nn.Parameter:

@@ -2,6 +2,14 @@
 
 from typing import Any
 
+FEW_DRAWS = {"value_samples": 2, "proposal_particles": 2}
+# With the physics on the second core, larger and fewer updates make the most of the first.
+RACE = {
+    "buffer.batch_size": 256,
+    "learner.temperature.rate": 3e-3,
+    **{f"learner.{key}": value for key, value in FEW_DRAWS.items()},
+}
+
 DEFAULTS: dict[str, Any] = {
     "envs": 16,
     "steps": 50_000,
@@ -19,6 +27,63 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "learner.policy_period": 1,
     },
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
+    # Gymnasium's v5 tasks, set for the least time to a good policy: see docs/performance.md.
+    "Hopper-v5": RACE
+    | {
+        "steps": 400_000,
+        "envs": 64,
+        "restart_after": {"start": 300, "end": 600},
+        "critic.members": 1,
+        # With less exploration than this it learns to stand still.
+        "sampler": {"name": "drifting", "memory": 0.85},
+        "learner.temperature": {"initial": 0.3, "target_entropy": 0},
+        "buffer": {"n_step": 8, "updates_per_step": 1 / 32},
+    },
+    "Walker2d-v5": RACE
+    | {
+        "steps": 500_000,
+        "envs": 48,
+        "discount": 0.993,
+        "sampler": {"name": "drifting", "memory": 0.5},
+        "buffer.updates_per_step": 1 / 24,
+    },
+    "HalfCheetah-v5": RACE
+    | {
+        "steps": 2_000_000,
+        "envs": 128,
+        "discount": 0.97,
+        "optimiser": "soap",
+        "restart_after": {"start": 200, "end": 300},
+        "fall_outside": {"1": [-0.6, 0.5]},  # The pitch. Half the seeds would flip and stay so.
+        "critic.members": 1,
+        "sampler": {"name": "drifting", "memory": 0.3},
+        "buffer": {"n_step": 2, "updates_per_step": 1 / 64, "warmup": 10_000, "recency": 8},
+        "learner.temperature.target_entropy": -0.7,
+    },
+    "Ant-v5": RACE
+    | {
+        "steps": 700_000,
+        "envs": 48,
+        "discount": 0.985,
+        "optimiser": "soap",
+        "normalise": False,  # It would blow up the rare contact forces.
+        "restart_after": {"start": 300, "end": 600},
+        "critic.members": 1,
+        "buffer": {"n_step": 3, "updates_per_step": 1 / 24},
+        "learner": {
+            "policy_rate": {"start": 4e-4, "end": 1e-4},
+            "temperature": {"initial": 0.05, "target_entropy": -0.8, "rate": 1e-3},
+        },
+    },
+    "Humanoid-v5": RACE
+    | {
+        "steps": 400_000,
+        "envs": 32,
+        "optimiser": "soap",
+        "critic.members": 1,
+        "buffer": {"n_step": 3, "updates_per_step": 1 / 16},
+        "learner.temperature.target_entropy": -0.2,
+    },
     # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
     "robot": {
         "discount": 0.95,
@@ -30,8 +95,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "one-legged walk": {"steps": 200_000},
     "planar many-legged": {"steps": 160_000},
     "one-legged run": {"eval.episodes": 20},
-    "biped": {"steps": 270_000, "eval.episodes": 20},
+    "biped": {"eval.episodes": 20},
     "biped jump": {"discount": 0.97},
+    "planar biped": {"steps": 80_000, "optimiser": "soap", "learner": FEW_DRAWS},
+    "planar biped jump": {"steps": 120_000},
     "steerable biped": {"steps": 500_000, "discount": 0.97},
     "stand": {"steps": 200_000},
     "swimmer": {"steps": 100_000, "discount": 0.97},

@@ -1,12 +1,14 @@
 """The two estimators of soft Q-learning. Particles are (count, states, action size)."""
 
 import math
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor
 
-from lope.learning import SquashedGaussian
+import lope
+from lope.learning import SquashedGaussian, log_tanh_slope
+from lope_plugins.softq.sampling_network import SamplingNetwork
 
 Bandwidth = Literal["squared-median", "paper"]
 
@@ -40,3 +42,25 @@ def stein_direction(fixed: Tensor, score: Tensor, moved: Tensor, bandwidth: Band
     width = (spread / math.log(len(fixed) + 1)).clamp_(min=1e-6)
     kernel = torch.exp(-squared / width)
     return (kernel * (score[:, None] - offsets * (2 / width))).mean(0).mT
+
+
+def stein_loss(
+    policy: lope.Policy,
+    critic: lope.Critic,
+    observation: Tensor,
+    noise: Tensor,
+    alpha: float,
+    bandwidth: Bandwidth = "squared-median",
+) -> Tensor:
+    """A loss whose gradient is that of amortised SVGD toward exp(Q / alpha), all of it before
+    the tanh. `noise` holds that of the two draws."""
+    particles = cast(SamplingNetwork, policy).particles
+    with torch.no_grad():
+        fixed = particles(observation, noise[0])
+    moved = particles(observation, noise[1])
+
+    fixed.requires_grad_()
+    log_density = critic.q(observation, fixed.tanh()).amin(0) / alpha + log_tanh_slope(fixed)
+    (score,) = torch.autograd.grad(log_density.sum(), fixed)
+    direction = stein_direction(fixed.detach(), score, moved.detach(), bandwidth)
+    return -alpha * (direction * moved).mean()

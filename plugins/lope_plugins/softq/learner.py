@@ -19,11 +19,10 @@ from lope.learning import (
     Target,
     Temperature,
     TemperatureSettings,
-    log_tanh_slope,
     uniform_actions,
 )
 from lope_plugins.softq.defaults import DEFAULTS, VARIANTS
-from lope_plugins.softq.estimators import Bandwidth, fitted_proposal, soft_value, stein_direction
+from lope_plugins.softq.estimators import Bandwidth, fitted_proposal, soft_value, stein_loss
 from lope_plugins.softq.sampling_network import SamplingNetwork
 
 
@@ -112,7 +111,9 @@ class SoftQ(SoftLearner):
             return alpha * logits.logsumexp(-1).sum(-1), entropy
 
         half = self.noise(settings.proposal_particles // 2, len(observation))
-        particles = self.particles(observation, torch.cat([half, -half]))
+        particles = cast(SamplingNetwork, self.policy).particles(
+            observation, torch.cat([half, -half])
+        )
         noise = self.noise(settings.value_samples, len(observation))
         actions, log_proposal = fitted_proposal(particles).sample_with_log_probability(noise)
         entropy = -log_proposal.mean().item()
@@ -124,23 +125,8 @@ class SoftQ(SoftLearner):
     def improve_policy(self, observation: Tensor, alpha: float) -> None:
         if self.spaces.levels:
             self.policy.get_buffer("temperature").fill_(alpha)
-        else:
-            self.fit_sampling_network(observation[: self.settings.policy_states], alpha)
-
-    def fit_sampling_network(self, observation: Tensor, alpha: float) -> None:
-        """One step of amortised SVGD toward exp(Q / alpha), all of it before the tanh."""
-        shape = (self.settings.particles, len(observation))
-        with torch.no_grad():
-            fixed = self.particles(observation, self.noise(*shape))
-        moved = self.particles(observation, self.noise(*shape))
-
-        fixed.requires_grad_()
-        log_density = self.critic.q(observation, fixed.tanh()).amin(0) / alpha + log_tanh_slope(
-            fixed
-        )
-        (score,) = torch.autograd.grad(log_density.sum(), fixed)
-        direction = stein_direction(fixed.detach(), score, moved.detach(), self.settings.bandwidth)
-        self.policy_optimiser.minimise(-alpha * (direction * moved).mean())
-
-    def particles(self, observation: Tensor, noise: Tensor) -> Tensor:
-        return cast(SamplingNetwork, self.policy).particles(observation, noise)
+            return
+        observation, settings = observation[: self.settings.policy_states], self.settings
+        noise = self.noise(2, settings.particles, len(observation))
+        loss = stein_loss(self.policy, self.critic, observation, noise, alpha, settings.bandwidth)
+        self.policy_optimiser.minimise(loss)

@@ -15,10 +15,21 @@ from lope_tasks.terms.gait import (
     Stride,
     Together,
 )
-from lope_tasks.terms.travel import Goal, Heading, Pose, Roam, Speed, Tall, Turn, Upright
+from lope_tasks.terms.travel import (
+    AlongX,
+    AlongY,
+    Goal,
+    Heading,
+    Pose,
+    Roam,
+    Speed,
+    Tall,
+    Turn,
+    Upright,
+)
 
 ALL: list[type[Term]] = [
-    *(Speed, Roam, Turn, Heading, Goal, Upright, Tall, Pose),
+    *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Pose),
     *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
 ]

@@ -1,6 +1,7 @@
 """Terms for where the body goes and how it is held."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -27,6 +28,27 @@ class Roam(Term):
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         speed = np.hypot(now.velocity[:, 0], now.velocity[:, 1])
         return np.minimum(speed / max(abs(task.speed) * now.body.unit_speed, 1e-6), 1)
+
+
+class AlongX(Term):
+    """Keep the task's speed along x, whatever the motion along y."""
+
+    name = "along_x"
+    axis: ClassVar[int] = 0
+    margin: PositiveFloat = 0.5
+    """The error at which the score reaches 0. It falls with the error's square."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        error = now.velocity[:, self.axis] / now.body.unit_speed - task.speed
+        return np.maximum(1 - np.square(error / self.margin), 0)
+
+
+class AlongY(AlongX):
+    """Keep the task's speed along y, whatever the motion along x."""
+
+    name = "along_y"
+    axis: ClassVar[int] = 1
+    needs = ("steerable",)
 
 
 class Turn(Term):

@@ -1,0 +1,51 @@
+"""One contestant's process: python contestant.py NAME ID SEED LIMIT."""
+
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from referee import Act, Referee
+
+
+def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
+    """What `lope train ID --algo ALGO` does, with the referee's evaluations for its own."""
+    from lope.agent import Agent
+    from lope.launch import process_set_up
+    from lope.registry import Registry
+    from lope.resolution import resolve
+    from lope.runs.trained import TrainedPolicy
+    from lope.training import Training
+
+    registry = Registry()
+    config = resolve(registry, [{"env": env_id, "algo": algo, "seed": seed}])
+    # Schedules keep to the default budget, but a slow seed may go on past it.
+    endless = {
+        "steps": 10**9,
+        "eval": config.eval.model_copy(update={"every": 10**9, "episodes": 1}),
+    }
+    config = config.model_copy(update=endless)
+
+    def make_act() -> Act:
+        agent = Agent(registry, config.recipe, training.envs.layout)
+        agent.load_state_dict(training.agent.state_dict())
+        return TrainedPolicy(agent).act
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        process_set_up(config),
+        closing(Training(registry, config)) as training,
+        training.create_run(Path(folder)) as run,
+    ):
+        training.run(run, lambda: referee.is_over(training.clock.step, make_act))
+
+
+if __name__ == "__main__":
+    name, env_id, seed, limit = sys.argv[1:]
+    referee = Referee(env_id, int(seed), float(limit))
+    if name.startswith("lope-"):
+        race_lope(name.removeprefix("lope-"), env_id, int(seed), referee)
+    else:
+        from peers import race
+
+        race(name, env_id, int(seed), referee)

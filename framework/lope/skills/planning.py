@@ -1,0 +1,127 @@
+"""From a pipeline's description to the checked settings of each of its runs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from lope.config import Recipe, RunConfig
+from lope.errors import LopeError
+from lope.paths import anchor, anchor_paths, is_yaml
+from lope.registry import Registry
+from lope.resolution import resolve, stack
+from lope.runs.folder import Run
+from lope.settings import merge, validate
+from lope.sim import Spaces
+from lope.skills.matching import Match, check_layouts
+from lope.skills.stages import SCRATCH, Pipeline, Stage
+from lope.world import make_environments, name_world
+from lope.yaml_files import read_yaml
+
+# A run from scratch that has not met the target goes on, to this many times its budget.
+SCRATCH_PATIENCE = 3
+
+Layer = Mapping[str, Any]
+
+
+def find_pipeline(registry: Registry, name: str | os.PathLike[str] | Pipeline) -> Pipeline:
+    if isinstance(name, Pipeline):
+        return name
+    name = os.fspath(name)
+    if not is_yaml(name):
+        return registry.get("pipeline", name)
+    plan, folder = (
+        validate(Pipeline, {"name": Path(name).stem} | read_yaml(name)),
+        Path(name).parent,
+    )
+    stages = {
+        key: stage.model_copy(
+            update={
+                "task": anchor(stage.task, folder),
+                "robot": anchor(stage.robot, folder),
+                "settings": anchor_paths(stage.settings, folder),
+            }
+        )
+        for key, stage in plan.stages.items()
+    }
+    return plan.model_copy(update={"robot": anchor(plan.robot, folder), "stages": stages})
+
+
+def resolve_stages(
+    registry: Registry, plan: Pipeline, overrides: Sequence[Layer], folder: Path, scratch: bool
+) -> dict[Path, RunConfig]:
+    """Each run's folder and settings, parents first. `overrides` apply to every stage."""
+    configs: dict[Path, RunConfig] = {}
+    for key in (key for generation in plan.generations() for key in generation):
+        stage = plan.stages[key]
+        try:
+            layers = [_own_settings(registry, plan, stage), stage.settings, *overrides]
+            config = configs[folder / key] = _resolve_stage(
+                registry, stage, layers, folder, configs
+            )
+            if scratch and config.init and config.sampler and not config.source:
+                configs[folder / f"{key}{SCRATCH}"] = _scratch_twin(registry, config, layers)
+        except LopeError as error:
+            raise LopeError(f"in the stage {key!r}: {error}") from None
+    return configs
+
+
+def _own_settings(registry: Registry, plan: Pipeline, stage: Stage) -> Layer:
+    robot = stage.robot or plan.robot
+    world = (
+        name_world(registry, robot, stage.task) if robot else name_world(registry, stage.task, None)
+    )
+    algo = stage.algo or (None if stage.compose else plan.algo)
+    options = {"algo": algo, "steps": stage.steps, "target": stage.target}
+    return world | {key: value for key, value in options.items() if value is not None}
+
+
+def _resolve_stage(
+    registry: Registry,
+    stage: Stage,
+    layers: Sequence[Layer],
+    folder: Path,
+    earlier: Mapping[Path, RunConfig],
+) -> RunConfig:
+    outside = RunConfig.parents_in(merge(*layers))
+    if stage.parents and outside:
+        raise LopeError("it has both a parent and init; keep one")
+    paths = [folder / name for name in stage.parents]
+    parents = [earlier[path] for path in paths] or [Run(path).config for path in outside]
+    start = dict(zip(("init", "compose_with"), map(str, paths), strict=False))
+    if stage.compose:  # Settings for every stage are meant for those that train.
+        shared = stack(registry, layers)
+        kept = {key: shared[key] for key in shared.keys() - RunConfig.TRAINING_ONLY}
+        layers = [kept, layers[0], stage.settings]
+        layers.append({key: value for key, value in kept.items() if key != "algo"})
+    config = resolve(registry, [*layers, start], parents)
+    own = _spaces(registry, config) if parents else None
+    for parent in parents:
+        assert own
+        if config.components or config.source:
+            check_layouts(_spaces(registry, parent).layout, own.layout)
+        Match.of(_spaces(registry, parent), own)
+    return config
+
+
+def _scratch_twin(registry: Registry, child: RunConfig, layers: Sequence[Layer]) -> RunConfig:
+    """The child's networks, world and evaluations, with the algorithm's own way from nothing."""
+    same = child.model_dump(include={"algo", "robot", "observe", "eval", *Recipe.model_fields})
+    twin = resolve(registry, [*layers, same, {"init": None, "transfer": None}], [])
+    has_gait = bool(child.task and child.task.get("gait"))
+    target = "gait" if child.target is None and has_gait else child.target
+    if target is None:
+        return twin.model_copy(update={"steps": max(twin.steps, child.steps)})
+    return twin.model_copy(
+        update={
+            "target": target,
+            "least_steps": child.steps if child.target is None else child.least_steps,
+            "steps": SCRATCH_PATIENCE * max(twin.steps, child.steps),
+        }
+    )
+
+
+def _spaces(registry: Registry, config: RunConfig) -> Spaces:
+    with closing(make_environments(registry, config.world, 1, 0)) as envs:
+        return Spaces(envs.layout, config.levels)

@@ -35,7 +35,6 @@ class Case:
     target: str
     algo: str
     seed: int
-    parent: "Case | None" = None
     episodes: int = 20
     eval_settings: dict[str, Any] = field(default_factory=dict)
 
@@ -47,21 +46,15 @@ class Case:
 def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
-        walk = Case("gaits", "walker walk", "softq", seed + 300)
-        yield walk
-        for task in ("run", "jump"):
-            yield Case("gaits", f"walker {task}", "softq", seed + 300, parent=walk)
         yield Case("gaits", "walker walk", "dqn", seed)
-        for robot in ("cheetah", "hopper", "ant", "go1"):
+        for robot in ("cheetah", "hopper", "go1"):
             yield from (robot_case(f"{robot} {task}", seed) for task in GAITS)
         for target in ("go1 track", "humanoid stand", "humanoid walk", "swimmer forward"):
             yield robot_case(target, seed)
         for model in models:
             yield Case("imported", f"{model} walk", "softq", seed)
-        yield Case(
-            "multigoal", "multigoal", "softq", seed + 100, None, 400, {"task.start_spread": 0}
-        )
-        for algo in ("softq", "sac", "td3", "ppo"):
+        yield Case("multigoal", "multigoal", "softq", seed + 100, 400, {"task.start_spread": 0})
+        for algo in ("sac", "td3", "ppo"):
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
         yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
         for target in ("CartPole-v1", "Acrobot-v1"):
@@ -86,7 +79,6 @@ def measure(case: Case) -> dict[str, Any]:
         algo=case.algo,
         seed=case.seed,
         threads=1,
-        init=RUNS / case.parent.name if case.parent else None,
         out=RUNS / case.name,
     )
     seconds = time.process_time() - started

@@ -30,6 +30,8 @@ def _brief(monkeypatch, graphics):
         property(lambda self: getattr(self.learner, "finished", self.clock.step >= 32)),
     )
     monkeypatch.setattr("lope.sim.locomotion.Locomotion.fallen", lambda self: self.elapsed >= 3)
+    monkeypatch.setattr("lope_plugins.softq.composition.UPDATES_PER_SWEEP", 1)
+    monkeypatch.setattr("lope.skills.warm_start.distil", lambda *_: 0)
     monkeypatch.setattr("lope.sweeps.jobs.MOST_JOBS_AT_ONCE", 1)
     monkeypatch.setattr(
         LocalWorkers, "train", lambda self, run, steps: lope.resume(run, steps=steps)

@@ -4,6 +4,8 @@ extra and a quiet machine.
     python benchmarks/race                  # run what is missing, then print the table and draw
     python benchmarks/race Hopper-v5 --table
 
+A peer is stopped at three times Lope's time. The slower peer gets one seed, which is stopped when
+the other has finished, and the faster one its third only if that can change the verdict.
 Each run goes to results/race.jsonl as it ends, so the command can be stopped and started again.
 """
 
@@ -25,15 +27,15 @@ HERE = Path(__file__).parent
 RESULTS, PICTURE = HERE.parent / "results/race.jsonl", HERE.parent.parent / "docs/images/race.png"
 SEEDS = (501, 502, 503)
 LOPE_LIMIT, PEER_PATIENCE = 150, 3
-# Lope's entries besides softq, and the peers with the one that is expected to be faster first.
-FIELDS = {
-    "Hopper-v5": ((), ("sbx-sac", "sb3-ppo")),
-    "Walker2d-v5": ((), ("sb3-ppo", "sbx-sac")),
-    "HalfCheetah-v5": (("lope-ppo",), ("sbx-sac", "sb3-ppo")),
-    "Ant-v5": ((), ("sb3-ppo", "sbx-sac")),
-    "Humanoid-v5": ((), ("sbx-sac", "sb3-ppo")),
+# The one that is expected to be faster comes first.
+PEERS = {
+    "Hopper-v5": ("sbx-sac", "sb3-ppo"),
+    "Walker2d-v5": ("sb3-ppo", "sbx-sac"),
+    "HalfCheetah-v5": ("sbx-sac", "sb3-ppo"),
+    "Ant-v5": ("sb3-ppo", "sbx-sac"),
+    "Humanoid-v5": ("sbx-sac", "sb3-ppo"),
 }
-COLOURS = {"lope-softq": "C0", "lope-ppo": "C9", "sb3-ppo": "C1", "sbx-sac": "C3"}
+COLOURS = {"lope-softq": "C0", "sb3-ppo": "C1", "sbx-sac": "C3"}
 
 Row = dict[str, Any]
 
@@ -52,11 +54,12 @@ def median_time(rows: list[Row]) -> float:
     return statistics.median(map(finish_time, rows))
 
 
-def enter(env_id: str, name: str, seeds: tuple[int, ...], limit: float) -> list[Row]:
+def enter(
+    env_id: str, name: str, seeds: tuple[int, ...], limit: float, verdict_at: float | None = None
+) -> list[Row]:
     for seed in seeds:
         rows = recorded(env_id, name)
-        # Once two of three have run out of time, so has the median.
-        if seed in [row["seed"] for row in rows] or [*map(finish_time, rows)].count(math.inf) > 1:
+        if seed in [row["seed"] for row in rows] or _decided(rows, verdict_at):
             continue
         command = [sys.executable, HERE / "contestant.py", name, env_id, str(seed), str(limit)]
         start = os.environ | {"RACE_STARTED": repr(time.time())}
@@ -70,17 +73,21 @@ def enter(env_id: str, name: str, seeds: tuple[int, ...], limit: float) -> list[
     return recorded(env_id, name)
 
 
+def _decided(rows: list[Row], seconds: float | None) -> bool:
+    """Once two seeds of three are on one side of a time, so is their median."""
+    return seconds is not None and len({finish_time(row) >= seconds for row in rows}) < len(rows)
+
+
 def run(env_id: str, with_peers: bool) -> None:
-    others, peers = FIELDS[env_id]
-    times = [
-        median_time(enter(env_id, name, SEEDS, LOPE_LIMIT)) for name in (*others, "lope-softq")
-    ]
+    peers = PEERS[env_id]
+    fastest = min(median_time(enter(env_id, "lope-softq", SEEDS, LOPE_LIMIT)), LOPE_LIMIT)
     if not with_peers:
         return
-    limit = round(PEER_PATIENCE * min(*times, LOPE_LIMIT))
-    firsts = {name: enter(env_id, name, SEEDS[:1], limit)[0] for name in peers}
-    best = min(peers, key=lambda name: (finish_time(firsts[name]), -best_return(firsts[name])))
-    enter(env_id, best, SEEDS, limit)
+    limit = round(PEER_PATIENCE * fastest)
+    (favourite,) = enter(env_id, peers[0], SEEDS[:1], limit)[:1]
+    (rival,) = enter(env_id, peers[1], SEEDS[:1], min(limit, round(finish_time(favourite), 0)))[:1]
+    best = min(favourite, rival, key=lambda row: (finish_time(row), -best_return(row)))
+    enter(env_id, best["contestant"], SEEDS, limit, verdict_at=2 * fastest)
 
 
 def best_return(row: Row) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Final, Literal, get_args
+from typing import Any, Final, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -101,10 +101,6 @@ class TransferSettings(Settings):
 
 
 class RunConfig(Recipe, World):
-    TRAINING_ONLY: ClassVar = frozenset(
-        {"algo", "learner", "sampler", "buffer", "critic", "policy", "target", "transfer"}
-    )
-
     format: Literal[1] = FORMAT
     """The version of the run folder's format."""
     algo: str

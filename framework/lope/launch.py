@@ -10,6 +10,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+import numpy as np
 import torch
 
 from lope.config import CHANGEABLE_ON_RESUME, RunConfig
@@ -118,10 +119,8 @@ def resume(
         training = Training(registry, config)
         with closing(training):
             checkpoint = run.load_checkpoint()
-            if (
-                merge(training.fixed_settings, checkpoint["fixed_settings"])
-                != training.fixed_settings
-            ):
+            stored, now = checkpoint["fixed_settings"], training.fixed_settings
+            if merge(now, {key: stored[key] for key in stored.keys() & now.keys()}) != now:
                 raise LopeError(
                     f"{run.path}/config.yaml was edited; undo that, or start a new run --from it"
                 )
@@ -188,6 +187,9 @@ def process_set_up(config: RunConfig) -> Iterator[None]:
     """Give torch its share of the threads and a seed, and hand both back afterwards."""
     before = torch.get_num_threads()
     torch.set_num_threads(max(1, min(4, config.threads // 2)))
+    # Freeing one large block teaches glibc to keep smaller ones, rather than return each
+    # activation to the system and fault it in again.
+    np.empty(30 << 20, np.uint8)
     try:
         with seeded_torch(config.seed, "torch"):
             yield

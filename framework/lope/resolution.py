@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from lope.agent import AverageCritic
-from lope.compatibility import check_compatible
+from lope.compatibility import check_compatible, find_device
 from lope.config import Recipe, RunConfig, Section, TransferSettings, World, settings_of
 from lope.errors import LopeError, unknown
 from lope.interfaces import Learner, Planner
@@ -81,6 +81,7 @@ def resolve(
     fitted = _fitted_defaults(validate(RunConfig, values | dict(world)), parent)
     config = validate(RunConfig, merge(fitted, values) | dict(world))
     _check_roles(learner, config)
+    find_device(config.device)
     if parent:
         check_transfer(registry, parents, config)
     return config
@@ -156,12 +157,14 @@ def _fitted_defaults(config: RunConfig, parent: RunConfig | None) -> Layer:
     steps, capabilities = config.steps, torch.cpu.get_capabilities()
     # On a GPU, networks of this size wait for kernel launches, which casts would only add to.
     reduced = config.device == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
+    # A replay buffer serves nothing during its own warm-up.
+    warm_up = max(steps // 10, 2 * (config.buffer or {}).get("warmup", 0))
     return {
         "horizon": steps,
         "log_every": max(1, steps // 100),
         # A warm start or a target is judged by when a level is reached, which takes finer steps.
         "eval.every": max(1, steps // (25 if parent or config.target is not None else 10)),
-        "transfer.critic_warmup": steps // 10 if parent and needs_warming(parent, config) else 0,
+        "transfer.critic_warmup": warm_up if parent and needs_warming(parent, config) else 0,
         "threads": min(usable_cores(), 8),
         "precision": "bfloat16" if reduced else "float32",
     }

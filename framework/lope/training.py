@@ -9,7 +9,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from lope.agent import Agent, build_part
@@ -35,7 +34,7 @@ from lope.world import make_environments
 class Training(Stateful):
     """Everything that a run holds. Its state is the checkpoint."""
 
-    unsaved = {"registry", "trial", "overlap", "started"}
+    unsaved = {"registry", "trial", "overlap", "started", "marks"}
 
     def __init__(
         self,
@@ -45,6 +44,7 @@ class Training(Stateful):
     ) -> None:
         """Builds and checks every part; nothing is written yet."""
         self.registry, self.config, began = registry, config, time.perf_counter()
+        self.marks = [parent.mark for parent in parents]
         learner: type[Learner] = registry.get("algorithm", config.algo)
         # Learning from stored data can go on while the physics makes the next step.
         buffer = config.buffer and registry.get("buffer", config.buffer["name"])
@@ -116,15 +116,12 @@ class Training(Stateful):
 
     def create_run(self, path: Path) -> AbstractContextManager[Run]:
         robot = self.envs.body.source if isinstance(self.envs, Locomotion) else None
-        return Run.create(path, self.config, self.registry, self.state_dict(), robot)
+        return Run.create(path, self.config, self.registry, self.state_dict(), robot, self.marks)
 
     def run(self, run: Run, should_stop: Callable[[], bool]) -> None:
         """Train until the budget is spent, or `should_stop` says so between two rounds."""
         config = self.config
         torch.set_rng_state(self.torch_state)
-        # Freeing one large block teaches glibc to keep smaller ones, rather than return each
-        # activation to the system and fault it in again.
-        np.empty(30 << 20, np.uint8)
         self.started = time.perf_counter() - self.seconds
         saved_at = time.perf_counter()
         if config.init and config.sampler and not self.best:  # The parent's score, untrained.
@@ -199,7 +196,8 @@ class Training(Stateful):
             self.results.append(_merit(result))
             if self.config.target is not None:
                 row["target_met"] = self._meets_target(self.results[-1])
-                row |= {"stopped_at_target": True} if self.at_target else {}
+            if self.finished and self.clock.step < self.config.steps:
+                row["finished_early"] = True
         row = {"step": self.clock.step, "seconds": time.perf_counter() - self.started} | row
         self.metrics_bytes = run.append_metrics(row)
         self.registry.hook.lope_on_metrics(run=run, row=row)

@@ -9,9 +9,9 @@ from lope.learning import Optimiser, Schedule, Target
 
 class DDPGSettings(lope.Settings):
     critic_rate: Schedule = Schedule(start=1e-3, end=2e-4)
-    """Adam's step size for the critic."""
+    """The step size for the critic."""
     policy_rate: Schedule = Schedule(start=5e-4, end=1e-4)
-    """Adam's step size for the policy."""
+    """The step size for the policy."""
     target_rate: float = Field(default=0.02, gt=0, le=1)
     """How far the targets move toward their networks at each policy update."""
     policy_period: PositiveInt = 1

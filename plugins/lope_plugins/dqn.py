@@ -9,7 +9,7 @@ from lope.learning import Optimiser, Schedule, Target
 
 class DQNSettings(lope.Settings):
     rate: Schedule = Schedule(start=1e-3, end=2e-4)
-    """Adam's step size."""
+    """The step size."""
     target_period: PositiveInt = 50
     """Updates between copies of the critic into its target."""
     double: bool = True

@@ -17,7 +17,7 @@ from lope_plugins.value_learning import sarsa_target
 
 class PolicyGradientSettings(lope.Settings):
     policy_rate: Schedule = Schedule(start=1e-3, end=1e-4)
-    """Adam's step size for the policy."""
+    """The step size for the policy."""
     entropy_weight: NonNegativeFloat = 0.0
     """The weight of the policy's entropy in its objective."""
 
@@ -84,7 +84,7 @@ class Reinforce(PolicyGradient):
 
 class ActorCriticSettings(PolicyGradientSettings):
     critic_rate: Schedule = Schedule(start=2e-3, end=2e-4)
-    """Adam's step size for the critic."""
+    """The step size for the critic."""
 
 
 class ActorCritic(PolicyGradient):

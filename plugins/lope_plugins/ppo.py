@@ -9,9 +9,9 @@ from lope.learning import Optimiser, Schedule, advantages, standardise
 
 class PPOSettings(lope.Settings):
     policy_rate: Schedule = Schedule(start=5e-4, end=5e-5)
-    """Adam's step size for the policy."""
+    """The step size for the policy."""
     critic_rate: Schedule = Schedule(start=1e-3, end=1e-4)
-    """Adam's step size for the critic."""
+    """The step size for the critic."""
     clip: PositiveFloat = 0.2
     """How far the probability ratio may stray from 1 and still earn credit."""
     trace_decay: float = Field(default=0.95, ge=0, le=1)

@@ -82,7 +82,8 @@ def test_a_neural_learner_trains_on_another_device_as_on_the_cpu(
 ):
     settings = SMALL | {"env_options.max_episode_steps": 6} | settings
     at_home = lope.train(env, algo=algo, settings=settings)
-    monkeypatch.setattr("lope.training.find_device", lambda name: other_device)
+    for module in ("resolution", "training"):
+        monkeypatch.setattr(f"lope.{module}.find_device", lambda name: other_device)
     away = lope.train(
         env, algo=algo, device="cuda", steps=16, settings=settings | {"steps": 16, "horizon": 32}
     )

@@ -66,14 +66,12 @@ def test_an_assignment_needs_a_value_and_comes_once():
 
 def test_a_swapped_part_keeps_the_settings_that_it_shares(registry):
     config = resolve(registry, [{"env": "Hopper-v5"}, {"buffer.name": "prioritized"}])
-    assert (config.buffer["n_step"], config.buffer["exponent"]) == (5, 0.6)
+    assert (config.buffer["n_step"], config.buffer["exponent"]) == (8, 0.6)
     assert "recency" not in config.buffer
 
 
 def test_one_field_of_a_schedule_can_be_set(registry):
-    config = resolve(
-        registry, [{"env": "Pendulum-v1", "algo": "ddpg", "sampler.sigma.end": 0.05}], None
-    )
+    config = resolve(registry, [{"env": "Pendulum-v1", "algo": "ddpg", "sampler.sigma.end": 0.05}])
     assert (config.sampler["sigma"]["start"], config.sampler["sigma"]["end"]) == (0.2, 0.05)
 
 

@@ -148,7 +148,7 @@ def test_an_existing_run_is_never_overwritten(walked, tiny):
 
 
 def test_divergence_in_a_gymnasium_environment_is_dropped(build):
-    training = build({"env": "HalfCheetah-v5", "envs": 2})
+    training = build({"env": "HalfCheetah-v5", "env_options.ctrl_cost_weight": 0, "envs": 2})
     for caught in (1, 2):
         training.envs.envs[0].unwrapped.data.qvel = 1e12
         training._round()

@@ -54,7 +54,8 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
         outcome = "Converged" if planned[-1]["converged"] else "Had not converged"
         print(f"\n{outcome} after {planned[-1]['sweeps']:.0f} sweeps, in {last['seconds']:.1f} s.")
     elif run.config.components:
-        print(f"\nComposed in {last['seconds']:.0f} s, with no environment step.")
+        outcome = "Composed" if "finished_early" in last else "Began to compose"
+        print(f"\n{outcome} in {last['seconds']:.0f} s, with no environment step.")
     else:
         print(f"\nTrained for {last['step']:,} steps in {last['seconds']:.0f} s.")
     if values := [row["value"] for row in rows if "value" in row]:
@@ -65,7 +66,7 @@ def print_run(run: Run, plugins: Sequence[str]) -> None:
         ("play", "--video", run.path / "play.gif"),
         ("report",),
     ]
-    if run.config.sampler and "stopped_at_target" not in last:
+    if "finished_early" not in last:
         spent = last["step"] >= run.config.steps
         next_steps.append(("resume", "--steps", 2 * last["step"]) if spent else ("resume",))
     for words in next_steps:

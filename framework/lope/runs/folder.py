@@ -33,6 +33,7 @@ RunPath = str | os.PathLike[str]
 
 LOCK = ".lock"
 FIRST_FILES = {LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
+INCIDENTAL = ("threads", "device", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
 
@@ -86,6 +87,7 @@ class Run(os.PathLike[str]):
         registry: Registry,
         checkpoint: State,
         robot: mujoco.MjSpec | None,
+        parents: Sequence[str],
     ) -> Iterator[Run]:
         """A new run, locked. Its config comes last, so a folder that has one can be resumed."""
         sources = {
@@ -93,7 +95,12 @@ class Run(os.PathLike[str]):
             for role, name in _names_used(config, with_environment=True, with_training=True)
         }
         versions = {name: version(name) for name in RECORDED_PACKAGES}
-        record = {"python": platform.python_version(), **versions, "plugins": sources}
+        record = {
+            "python": platform.python_version(),
+            **versions,
+            "plugins": sources,
+            "parents": parents,
+        }
         check_free(path)
         with _lock(path):
             check_free(path)  # Another process may have been quicker.
@@ -153,18 +160,20 @@ class Run(os.PathLike[str]):
             raise LopeError(f"{path} has a damaged row: {error}") from None
 
     def has_reached(self, steps: int) -> bool:
-        """Whether training got that far or to its target, or a planner to its end, and was then evaluated."""
+        """Whether training got that far, or to its target or last sweep, and was then evaluated."""
         last = (self.metrics or [{}])[-1]
-        enough = last.get("step", 0) >= steps or last.get("stopped_at_target")
-        return "eval_return" in last and bool(enough or not self.config.sampler)
+        return "eval_return" in last and (last["step"] >= steps or "finished_early" in last)
+
+    def parent_marks(self) -> list[str]:
+        """The `mark` of each policy that it started from."""
+        record = self.path / "versions.json"
+        return json.loads(record.read_text()).get("parents", []) if record.exists() else []
 
     def difference(self, config: RunConfig) -> str | None:
         """A setting that makes `config` another run than this one, at whatever length."""
+        ignored: Any = dict.fromkeys(["steps", *INCIDENTAL, *PARENT_KEYS], True)
         own, other = (
-            each.model_dump(
-                mode="json", exclude={"steps": True, "threads": True, "robot": {"model"}}
-            )
-            | dict.fromkeys(PARENT_KEYS)
+            each.model_dump(mode="json", exclude=ignored | {"robot": {"model"}})
             | {"parent": [os.path.abspath(path) for path in each.parents]}
             for each in (self.config, config)
         )

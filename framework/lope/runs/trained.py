@@ -28,6 +28,8 @@ class SavedPolicy:
         self.carried: State = state["carried"]
         self.step: int = state["step"]
         self.result: dict[str, Any] = state["result"]
+        self.mark = f"step {self.step}, return {self.result['return_mean']!r}"
+        """What tells this policy from any other that its folder may come to hold."""
 
     @staticmethod
     def state_of(agent: Agent, learner: Learner, result: dict[str, Any]) -> State:

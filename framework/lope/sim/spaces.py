@@ -84,7 +84,8 @@ class Spaces:
             [group.categories is None for group in self.groups],
             [group.size for group in self.groups],
         )
-        self._low, self._high = layout.action_low, layout.action_high
+        self._low = np.array(layout.action_low)
+        self._span = layout.action_high - self._low
 
     def is_single(self, observation: Any) -> bool:
         """Whether this is one observation rather than a batch."""
@@ -105,11 +106,11 @@ class Spaces:
 
     def commands(self, actions: Any, arrays: ModuleType) -> Any:
         """The arithmetic of `to_env`, in numpy or, for export, in torch."""
-        low, high = arrays.asarray(self._low), arrays.asarray(self._high)
+        low, span = arrays.asarray(self._low), arrays.asarray(self._span)
         if self.layout.choices:
             return low + actions
         share = actions / (self.levels - 1) if self.levels else (actions + 1.0) / 2
-        return low + share.clip(0, 1) * (high - low)
+        return low + share.clip(0, 1) * span
 
 
 def _flatten(group: Group, observation: Any) -> np.ndarray:

@@ -16,6 +16,8 @@ from lope.runs.folder import Run, is_run
 from lope.skills.stages import SCRATCH
 
 Row = dict[str, Any]
+# With fewer seeds than this, a bootstrap interval is much too narrow.
+ENOUGH_SEEDS = 4
 UNITS = {"step": "steps", "seconds": "seconds"}
 
 
@@ -48,7 +50,7 @@ class Pair:
     cold: Run
 
     def returns(self) -> tuple[float, float]:
-        """Of the policies that the two would keep, if both had the shorter one's steps."""
+        """Of each one's best policy within the shorter one's steps."""
         curves = [evaluations(run) for run in (self.warm, self.cold)]
         budget = max(
             min(rows[-1]["step"] for rows in curves), *(rows[0]["step"] for rows in curves)
@@ -106,6 +108,9 @@ def _stage(pairs: Sequence[Pair]) -> Row:
         )
     row |= _together([[pair] for pair in pairs])
     warm, cold = np.transpose([[cost_to_target(p.warm), cost_to_target(p.cold)] for p in pairs])
+    row["seeds that met it"] = (
+        f"{np.isfinite(warm).sum()} from parent, {np.isfinite(cold).sum()} from scratch"
+    )
     verdict = _verdict(warm, cold)
     if np.median(warm) < np.median(cold):
         verdict += f"; with pretraining counted, {row.pop('verdict')}"
@@ -122,7 +127,12 @@ def _together(families: Sequence[Sequence[Pair]]) -> Row:
             earlier = {path: run for pair in pairs for path, run in ancestors(pair.warm).items()}
             leaves = [p.warm for p in pairs if os.path.realpath(p.warm.path) not in earlier]
             pretraining = sum(run.metrics[-1][unit] for run in earlier.values())
-            warm.append(pretraining + sum(cost_to_target(run, unit) for run in leaves))
+            failed = any(math.isinf(cost_to_target(pair.warm)) for pair in pairs)
+            warm.append(
+                math.inf
+                if failed
+                else pretraining + sum(cost_to_target(run, unit) for run in leaves)
+            )
             cold.append(sum(cost_to_target(pair.cold, unit) for pair in pairs))
         row[f"{name} to target, from scratch"] = _figure(cold)
         row[f"{name} to target, with pretraining"] = _figure(warm)
@@ -132,7 +142,8 @@ def _together(families: Sequence[Sequence[Pair]]) -> Row:
 def _verdict(warm: np.ndarray, cold: np.ndarray) -> str:
     ours, theirs = np.median(warm), np.median(cold)
     if math.isinf(theirs):
-        return "neither met the target" if math.isinf(ours) else "only the transfer met the target"
+        who = "neither" if math.isinf(ours) else "only the transfer"
+        return f"{who} met the target" + " in most seeds" * (len(warm) > 1)
     if ours >= theirs:
         return "transfer did not help"
     with np.errstate(invalid="ignore"):  # Where neither met the target, nothing is gained.
@@ -144,9 +155,9 @@ def _verdict(warm: np.ndarray, cold: np.ndarray) -> str:
 
 
 def _doubt(resampled: np.ndarray, no_effect: float, seeds: int) -> str:
-    if seeds == 1:
-        return " on one seed"
-    return "" if median_interval(resampled)[0] > no_effect else ", within the spread of the seeds"
+    few = "" if seeds >= ENOUGH_SEEDS else f" on only {seeds} seed{'s' * (seeds > 1)}"
+    clear = median_interval(resampled)[0] > no_effect
+    return few if clear else f"{few}, within the spread of the seeds"
 
 
 def _figure(values: Iterable[float]) -> str:

@@ -93,6 +93,12 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
     )
     if "policy" in carry and through_q and lost:
         raise LopeError(f"this run's policy acts through the critic, which does not carry: {lost}")
+    for role, count in config.transfer.frozen.items():
+        section = getattr(config, role) or {}
+        if count and (role not in carry or (role == "critic" and lost)):
+            raise LopeError(f"transfer.frozen.{role} would freeze a new {role}: none is carried")
+        if count > len(section.get("hidden", range(count))):
+            raise LopeError(f"transfer.frozen.{role} is {count}, more than its hidden layers")
     if "experience" in carry and (reason := _experience_mismatch(registry, parent, config)):
         raise LopeError(f"experience cannot carry: {reason}")
     for each in parents if config.components else ():

@@ -15,11 +15,12 @@ from lope.registry import Plugins, Registry
 from lope.report.figures import plot_stages
 from lope.report.page import write_report
 from lope.resolution import usable_cores
-from lope.runs.folder import Run, RunPath, check_free, free_path, is_run
+from lope.runs.folder import Run, RunPath, free_path
 from lope.runs.playback import SHORT_SECONDS, record
+from lope.settings import validate
 from lope.skills.planning import find_pipeline, resolve_stages
-from lope.skills.reruns import REPLACED, set_aside_stale
-from lope.skills.stages import Pipeline
+from lope.skills.reruns import claim, set_aside_stale
+from lope.skills.stages import SCRATCH, Pipeline
 from lope.sweeps.jobs import Jobs, Watcher, stopping_cleanly
 from lope.sweeps.workers import LocalWorkers, portable_plugins
 from lope.world import Name
@@ -62,15 +63,18 @@ def pipeline(
 
     configs: dict[Path, RunConfig] = {}
     seed = settings.get("seed", seed)
-    for number in [seed] if seeds == 1 else range(seed or 0, (seed or 0) + seeds):
-        layers = [settings, {} if number is None else {"seed": number}]
+    first = validate(RunConfig, {"algo": "", "seed": seed or 0}).seed
+    for number in range(first, first + seeds):
+        # With no seed given and only one wanted, a stage may have its own.
+        layers = [settings, {} if seed is None and seeds == 1 else {"seed": number}]
         place = folder if seeds == 1 else folder / f"seed-{number}"
         configs |= resolve_stages(registry, plan, layers, place, scratch)
-    _check_folder(folder, configs)
+    claim(folder, plan.name)
     set_aside_stale(configs, folder)
 
+    given = [settings, *(stage.settings for stage in plan.stages.values())]
     try:
-        _train(registry, configs, plugins, watcher, share_cores="threads" not in settings)
+        _train(registry, configs, plugins, watcher, all("threads" not in each for each in given))
     except Interrupted:
         again = f"repeat the command with --out {shlex.quote(str(folder))}"
         raise Interrupted(f"stopped and saved; to go on, {again}") from None
@@ -78,19 +82,6 @@ def pipeline(
     if pictures:
         _illustrate(runs, folder, plugins)
     return runs
-
-
-def _check_folder(folder: Path, configs: Mapping[Path, RunConfig]) -> None:
-    """A folder that holds other things than an earlier go at a pipeline is left alone."""
-    stages = (
-        path.parent
-        for pattern in ("*", "seed-*/*")
-        for path in folder.glob(f"{pattern}/config.yaml")
-    )
-    names = {path.name for path in configs}
-    started = any(path.is_dir() for path in configs) or (folder / REPLACED).is_dir()
-    if is_run(folder) or not (started or any(path.name in names for path in stages)):
-        check_free(folder)
 
 
 def _train(
@@ -126,7 +117,11 @@ def _widths(configs: Mapping[Path, RunConfig]) -> dict[Path, int]:
     depths: dict[Path, int] = {}
     for path, config in configs.items():
         depths[path] = 1 + max((depths.get(Path(each), 0) for each in config.parents), default=0)
-    return {path: list(depths.values()).count(depth) for path, depth in depths.items()}
+    widths = {path: list(depths.values()).count(depth) for path, depth in depths.items()}
+    for path in configs:  # A twin's seconds are compared, so it gets as many threads.
+        if (twin := Path(f"{path}{SCRATCH}")) in widths:
+            widths[path] = widths[twin] = max(widths[path], widths[twin])
+    return widths
 
 
 def _illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None:

@@ -10,7 +10,7 @@ from lope.config import Recipe, RunConfig
 from lope.errors import LopeError
 from lope.paths import anchor, anchor_paths, is_yaml
 from lope.registry import Registry
-from lope.resolution import resolve, stack
+from lope.resolution import resolve
 from lope.runs.folder import Run
 from lope.settings import merge, validate
 from lope.sim import Spaces
@@ -21,6 +21,17 @@ from lope.yaml_files import read_yaml
 
 # A run from scratch that has not met the target goes on, to this many times its budget.
 SCRATCH_PATIENCE = 3
+TRAINING_ONLY = (
+    "algo",
+    "learner",
+    "sampler",
+    "buffer",
+    "critic",
+    "policy",
+    "target",
+    "transfer",
+    "device",
+)
 
 Layer = Mapping[str, Any]
 
@@ -84,17 +95,20 @@ def _resolve_stage(
     folder: Path,
     earlier: Mapping[Path, RunConfig],
 ) -> RunConfig:
+    """`layers` are the stage's own two, then those for every stage."""
     outside = RunConfig.parents_in(merge(*layers))
     if stage.parents and outside:
         raise LopeError("it has both a parent and init; keep one")
     paths = [folder / name for name in stage.parents]
     parents = [earlier[path] for path in paths] or [Run(path).config for path in outside]
     start = dict(zip(("init", "compose_with"), map(str, paths), strict=False))
-    if stage.compose:  # Settings for every stage are meant for those that train.
-        shared = stack(registry, layers)
-        kept = {key: shared[key] for key in shared.keys() - RunConfig.TRAINING_ONLY}
-        layers = [kept, layers[0], stage.settings]
-        layers.append({key: value for key, value in kept.items() if key != "algo"})
+    # Settings for every stage are meant for those that they can apply to.
+    foreign = TRAINING_ONLY if stage.compose else () if parents else ("transfer",)
+    shared = (
+        {key: value for key, value in merge(each).items() if key not in foreign}
+        for each in layers[2:]
+    )
+    layers = [*layers[:2], *shared]
     config = resolve(registry, [*layers, start], parents)
     own = _spaces(registry, config) if parents else None
     for parent in parents:

@@ -7,11 +7,21 @@ from pathlib import Path
 
 from lope.config import RunConfig
 from lope.runs.folder import Run, check_free, is_run
-from lope.runs.storage import write_errors
+from lope.runs.storage import replacing, write_errors
+from lope.runs.trained import SavedPolicy
 
 log = logging.getLogger("lope")
 
-REPLACED = ".replaced"
+MARKER, REPLACED = ".pipeline", ".replaced"
+
+
+def claim(folder: Path, name: str) -> None:
+    """Take a free folder, or the one of an earlier go at this pipeline. Others are left alone."""
+    marker = folder / MARKER
+    if not (marker.is_file() and marker.read_text("utf-8") == name):
+        check_free(folder)
+        with replacing(marker) as aside:
+            aside.write_text(name, "utf-8")
 
 
 def set_aside_stale(configs: Mapping[Path, RunConfig], folder: Path) -> None:
@@ -28,6 +38,8 @@ def set_aside_stale(configs: Mapping[Path, RunConfig], folder: Path) -> None:
             stale[path] = f"its {changed} has changed"
         elif unsettled & {*map(Path, config.parents)}:
             stale[path] = "its parent trains again"
+        elif run.parent_marks() != [SavedPolicy(Run(each)).mark for each in config.parents]:
+            stale[path] = "its parent's policy has changed"
         if path in stale or not run.has_reached(config.steps):
             unsettled.add(path)
     shelves = (folder / REPLACED / str(number) for number in count(1))

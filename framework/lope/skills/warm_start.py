@@ -82,6 +82,12 @@ class WarmStart:
             notes += [f"{dropped} dropped"] * bool(dropped)
             self.carried.append(f"policy ({'; '.join(notes)})" if notes else "policy")
             return
+        if "acts-through-q" in agent.policy.provides:
+            self.carried.append("policy (through the critic)")
+            return
+        if agent.components or not any(True for _ in agent.policy.parameters()):
+            self.left.append("policy (it is of another kind)")
+            return
         seed = stream_seed(self.config.seed, "distillation")
         world, steps = self.config.world, self.config.transfer.distil_steps
         with closing(
@@ -89,6 +95,8 @@ class WarmStart:
         ) as envs:
             taken = distil(teacher, agent, match, envs, steps)
         agent.setup.clock.step += taken
+        if taken >= self.config.steps:
+            log.warning("distilling has spent the whole budget; more --steps would train on")
         self.carried.append(f"policy (distilled from {teacher.policy.name!r} in {taken:,} steps)")
 
     def carry_learner(self, learner: Learner) -> None:
@@ -106,7 +114,8 @@ class WarmStart:
         if not self._wants("experience"):
             return
         config, count = self.config, 0
-        journal = self.parent.run.load_checkpoint()["journal"]
+        if not (journal := self.parent.run.load_checkpoint().get("journal")):
+            raise LopeError(f"the checkpoint of {self.parent.run.path} holds no experience")
         seed = stream_seed(config.seed, "relabelling")
         with closing(
             make_locomotion(Reenactment, self.registry, config.world, config.envs, seed)
@@ -184,7 +193,7 @@ def freeze_layers(agent: Agent, counts: Mapping[Any, int]) -> None:
     for role, count in counts.items():
         part = getattr(agent, role)
         networks = [each for each in part.modules() if isinstance(each, Network)] if part else []
-        if count > min((len(network.hidden) for network in networks), default=0):
-            raise LopeError(f"transfer.frozen.{role} is {count}, more than its hidden layers")
+        if count and not networks:
+            raise LopeError(f"transfer.frozen.{role} finds no lope.learning.Network to freeze")
         for network in networks:
             network.hidden[:count].requires_grad_(False)

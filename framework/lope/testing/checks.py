@@ -192,6 +192,8 @@ CHECKS = {
 
 def first_difference(one: Any, other: Any, place: str = "") -> str | None:
     """Where two checkpoints differ, timings aside."""
+    if isinstance(one, torch.Tensor) and isinstance(other, torch.Tensor):  # NumPy has no bfloat16.
+        return None if torch.equal(one, other) else place
     if isinstance(one, np.ndarray | torch.Tensor):
         return None if np.array_equal(one, other) else place
     if isinstance(one, list | tuple):

@@ -34,11 +34,4 @@ class NetworkCritic(lope.Critic):
         )
 
     def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
-        import os
-
-        q = self.network.forward(observation, action) * self.settings.scale
-        if os.environ.get("MEAN") and (
-            action.ndim == 3 or action.requires_grad or not __import__("torch").is_grad_enabled()
-        ):
-            return q.mean(0, keepdim=True)
-        return q
+        return self.network.forward(observation, action) * self.settings.scale

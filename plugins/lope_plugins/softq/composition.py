@@ -27,7 +27,7 @@ class CompositionSettings(lope.Settings):
     sweeps: PositiveInt = 20
     """Hundreds of SVGD updates."""
     policy_rate: Schedule = Schedule(start=1e-3, end=1e-4)
-    """Adam's step size."""
+    """The step size."""
     particles: PositiveInt = 4
     """The size of each of SVGD's two draws."""
     policy_states: PositiveInt = 128

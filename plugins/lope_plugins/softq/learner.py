@@ -30,9 +30,9 @@ class SoftSettings(lope.Settings):
     temperature: TemperatureSettings = TemperatureSettings()
     """Alpha, the weight of entropy."""
     critic_rate: Schedule = Schedule(start=1e-3, end=2e-4)
-    """Adam's step size for the critic."""
+    """The step size for the critic."""
     policy_rate: Schedule = Schedule(start=1e-3, end=2e-4)
-    """Adam's step size for the policy."""
+    """The step size for the policy."""
     target_rate: float = Field(default=0.02, gt=0, le=1)
     """How far the target critic moves toward the critic."""
     target_period: PositiveInt = 1

@@ -55,7 +55,7 @@ def test_a_rerun_trains_only_a_changed_stage_and_its_descendants():
         runs = lope.pipeline(
             tree(**changes),
             out="out",
-            settings=QUICK | {"threads": 1},
+            settings=QUICK | {"threads": 1, "transfer.frozen.policy": 1},
             plugins=[object()],
             pictures=False,
         )
@@ -66,6 +66,13 @@ def test_a_rerun_trains_only_a_changed_stage_and_its_descendants():
     changed = again(left={"settings": {"discount": 0.5}})
     assert [key for key in first if changed[key] != first[key]] == ["left", "leaf"]
     assert lope.Run("out/.replaced/1/leaf").metrics == first["leaf"]
+
+    lope.resume("out/left", steps=480, settings={"eval.keep": "latest"})
+    run = lope.Run("out/left")
+    run.save_config(run.config.model_copy(update={"eval": lope.Run("out/right").config.eval}))
+    changed, before = again(left={"settings": {"discount": 0.5}}), changed
+    assert [key for key in first if changed[key] != before[key]] == ["left", "leaf"]
+    assert not Path("out/.replaced/2/left").exists()
 
     shutil.rmtree("out/left")
     rebuilt = again(left={"settings": {"discount": 0.5}})
@@ -93,8 +100,7 @@ def test_stages_side_by_side_give_the_runs_of_one_after_another(monkeypatch):
 
 
 def test_a_folder_of_other_things_is_left_alone():
-    Path("mine").mkdir()
-    Path("mine/notes.txt").write_text("keep")
+    lope.train("point", out="mine/root", settings=QUICK)
     with pytest.raises(lope.LopeError, match="never overwritten"):
         lope.pipeline(tree(), out="mine")
 
@@ -151,6 +157,15 @@ def test_composition_beats_both_parents_with_no_environment_step():
     assert score["both"] > max(score["x"], score["y"]) + 2
     assert {row["step"] for row in runs["both"].metrics} == {0}
 
+    lope.train(
+        "point",
+        init="out/x",
+        out="cut",
+        seconds=1e-3,
+        settings={"compose_with": "out/y", "learner.sweeps": 2},
+    )
+    assert not lope.Run("cut").has_reached(1) and lope.resume("cut").has_reached(1)
+
     states = np.float32([[0, 0], [-3, 4]])
     policies = {key: lope.load(run) for key, run in runs.items()}
     shutil.rmtree("out/x")  # A composed run stands alone.
@@ -192,7 +207,7 @@ def test_the_comparison_takes_medians_counts_failures_and_says_when_transfer_did
     assert table["run"]["steps to target, from scratch"] == "100 (80 to never)"
     assert table["run"]["seconds to target, with pretraining"] == "60 (55 to 60)"
     assert table["run"]["verdict"] == (
-        "5.0 (4.0 to inf) times fewer steps; with pretraining counted, transfer did not help"
+        "5.0 (4.0 to inf) times fewer steps on only 3 seeds; with pretraining counted, transfer did not help"
     )
     assert table["jump"]["verdict"] == "transfer did not help"
     assert table["all stages"]["steps to target, with pretraining"] == "never (170 to never)"

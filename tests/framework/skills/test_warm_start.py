@@ -77,6 +77,7 @@ def test_a_warm_start_takes_no_random_actions():
             "set robot.servos=true",
         ),
         ("walker", {"algo": "dqn"}, "do not fit levels=3"),
+        ("walker", {"algo": "ppo", "transfer.frozen.critic": 1}, "would freeze a new critic"),
         ("walker", {"transfer.carry": ["policy"]}, "add that to transfer.carry"),
         ("walker", {"transfer.frozen.policy": 3}, "more than its hidden layers"),
         ("walker", {"transfer.carry": EVERYTHING, "algo": "ppo"}, "ppo does not replay"),
@@ -199,6 +200,8 @@ def test_a_discrete_policy_is_distilled_too():
     child = lope.train("CartPole-v1", init=parent, algo="ppo", settings=settings)
     states = parent.load_checkpoint()["buffer"]["columns"]["observation"][:1000] / 2
     assert np.mean(lope.load(child).act(states) == lope.load(parent).act(states)) > 0.8
+    soft = lope.train("CartPole-v1", init=parent, algo="softq", settings=settings)
+    assert np.array_equal(at_start(soft).act(states), lope.load(parent).act(states))
     with pytest.raises(lope.LopeError, match="acts through the critic, which does not carry"):
         lope.train("CartPole-v1", init=child, algo="dqn")
 

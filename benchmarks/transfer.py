@@ -42,10 +42,10 @@ def stock(name: str, changes: dict[str, dict[str, Any]]) -> lope.Pipeline:
     return plan.model_copy(update={"stages": stages})
 
 
-def train(plan: lope.Pipeline | str, folder: str, seeds: int, **options: Any) -> Stages:
-    runs = lope.pipeline(
-        plan, out=RUNS / folder, seed=FIRST_SEED, seeds=seeds, pictures=False, **options
-    )
+def train(
+    plan: lope.Pipeline | str, folder: str, seeds: int, seed: int = FIRST_SEED, **options: Any
+) -> Stages:
+    runs = lope.pipeline(plan, out=RUNS / folder, seed=seed, seeds=seeds, pictures=False, **options)
     stages = defaultdict(list)
     for run in runs.values():
         stages[run.path.name].append(run)
@@ -203,7 +203,7 @@ def draw_mazes(stages: Stages) -> None:
 
 
 def composition() -> dict[str, Any]:
-    """Each stage's return on the summed task."""
+    """Each stage's return on the summed task. The ant's first seeds informed its pipeline."""
     summed = {
         "compose-point": {"episodes": 200, "settings": {"task": {"x": 2, "y": 2}}},
         "compose-directions": {"task": "along-both", "settings": {"randomise.push_speed": 0}},
@@ -211,7 +211,9 @@ def composition() -> dict[str, Any]:
     return {
         f"{name}/{stage}": fresh_scores(runs, ("speed", "ground_speed"), **options)
         for name, options in summed.items()
-        for stage, runs in train(name, name, 3).items()
+        for stage, runs in train(
+            name, name, 3, FIRST_SEED + 10 * (name == "compose-directions")
+        ).items()
     }
 
 

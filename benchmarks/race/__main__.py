@@ -84,8 +84,8 @@ def run(env_id: str, with_peers: bool) -> None:
     if not with_peers:
         return
     limit = round(PEER_PATIENCE * fastest)
-    (favourite,) = enter(env_id, peers[0], SEEDS[:1], limit)[:1]
-    (rival,) = enter(env_id, peers[1], SEEDS[:1], min(limit, round(finish_time(favourite), 0)))[:1]
+    favourite = enter(env_id, peers[0], SEEDS[:1], limit)[0]
+    rival = enter(env_id, peers[1], SEEDS[:1], min(limit, finish_time(favourite)))[0]
     best = min(favourite, rival, key=lambda row: (finish_time(row), -best_return(row)))
     enter(env_id, best["contestant"], SEEDS, limit, verdict_at=2 * fastest)
 

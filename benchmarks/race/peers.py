@@ -9,6 +9,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 THREADS = 2
+# The shared settings are slow on Hopper, so SAC gets those of Lope's preset that it also has.
+CHANGES = {("sbx-sac", "Hopper-v5"): {"n_steps": 8, "target_entropy": 0.0, "ent_coef": "auto_0.3"}}
 
 
 class Pool(VecEnv):
@@ -98,4 +100,4 @@ class Refereed(BaseCallback):
 
 def race(name: str, env_id: str, seed: int, referee: Referee) -> None:
     make = {"sb3-ppo": ppo, "sbx-sac": sac}[name]
-    make(env_id, seed).learn(10**9, callback=Refereed(referee))
+    make(env_id, seed, **CHANGES.get((name, env_id), {})).learn(10**9, callback=Refereed(referee))

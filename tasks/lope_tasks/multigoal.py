@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 from pydantic import NonNegativeFloat
 
 import lope
-from lope.sim import Environments, Outcome, Trace
-from lope_tasks.point import draw_point, plane_pixels
+from lope.sim import Outcome, Trace
+from lope_tasks.point import Plane
 
 GOALS = np.array([[5.0, 0.0], [-5.0, 0.0], [0.0, 5.0], [0.0, -5.0]])
-GOAL_RADIUS, GOAL_REWARD, ACTION_COST, BOUND, EPISODE_STEPS = 1.0, 10.0, 30.0, 7.0, 30
+GOAL_RADIUS, GOAL_REWARD, ACTION_COST, BOUND = 1.0, 10.0, 30.0, 7.0
 
 
 class MultigoalSettings(lope.Settings):
@@ -25,13 +24,9 @@ def squared_distances(positions: np.ndarray) -> np.ndarray:
     return np.square(positions[..., None, :] - GOALS).sum(-1)
 
 
-class Multigoal(Environments):
-    def __init__(self, settings: MultigoalSettings, count: int, seed: int) -> None:
-        super().__init__(count, seed, EPISODE_STEPS)
-        self.settings = settings
-        self.observation_space = Box(-BOUND, BOUND, (2,))
-        self.action_space = Box(-1.0, 1.0, (2,))
-        self.observation = np.zeros((count, 2), np.float32)
+class Multigoal(Plane):
+    bound = BOUND
+    settings: MultigoalSettings
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
         position = self.observation.copy()
@@ -57,7 +52,5 @@ class Multigoal(Environments):
         ends = np.array([episode["position"][-1] for episode in episodes])
         return {"goal_shares": (squared_distances(ends) < GOAL_RADIUS**2).mean(0).tolist()}
 
-    def render(self) -> np.ndarray:
-        pixels = plane_pixels(BOUND)
-        goals = squared_distances(pixels).min(-1) < GOAL_RADIUS**2
-        return draw_point(pixels, goals, self.observation[0])
+    def is_goal(self, places: np.ndarray) -> np.ndarray:
+        return squared_distances(places).min(-1) < GOAL_RADIUS**2

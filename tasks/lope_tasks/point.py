@@ -1,6 +1,8 @@
 """A point that is to reach a line, or two lines at once: the smallest case for composition."""
 
+from abc import abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -25,15 +27,36 @@ class PointSettings(lope.Settings):
         return self
 
 
-class Point(Environments):
-    """Starts anywhere. The reward is the mean of its scores for the coordinates with a goal."""
+class Plane(Environments):
+    """A point in a square, whose observation is its position."""
 
-    def __init__(self, settings: PointSettings, count: int, seed: int) -> None:
+    bound: float
+
+    def __init__(self, settings: Any, count: int, seed: int) -> None:
         super().__init__(count, seed, EPISODE_STEPS)
         self.settings = settings
-        self.observation_space = Box(-BOUND, BOUND, (2,))
+        self.observation_space = Box(-self.bound, self.bound, (2,))
         self.action_space = Box(-1.0, 1.0, (2,))
         self.observation = np.zeros((count, 2), np.float32)
+
+    @abstractmethod
+    def is_goal(self, places: np.ndarray) -> np.ndarray:
+        """Which of these places to draw as a goal."""
+
+    def render(self) -> np.ndarray:
+        axis = np.linspace(-self.bound, self.bound, 280)
+        pixels = np.stack(np.meshgrid(axis, -axis), -1)
+        picture = np.full((*pixels.shape[:2], 3), 255, np.uint8)
+        picture[self.is_goal(pixels)] = (120, 200, 130)
+        picture[np.linalg.norm(pixels - self.observation[0], axis=-1) < 0.25] = (30, 60, 160)
+        return picture
+
+
+class Point(Plane):
+    """Starts anywhere. The reward is the mean of its scores for the coordinates with a goal."""
+
+    bound = BOUND
+    settings: PointSettings
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
         position = self.observation.copy()
@@ -50,20 +73,5 @@ class Point(Environments):
         reward = np.mean([cone(at - goal, BOUND) for at, goal in goals if goal is not None], 0)
         return Outcome(position, reward, *np.zeros((2, self.count), bool))
 
-    def render(self) -> np.ndarray:
-        pixels = plane_pixels(BOUND)
-        goal = np.array([self.settings.x, self.settings.y], float)
-        return draw_point(pixels, (np.abs(pixels - goal) < 0.1).any(-1), self.observation[0])
-
-
-def plane_pixels(bound: float) -> np.ndarray:
-    """The place of each pixel in a picture of the plane."""
-    axis = np.linspace(-bound, bound, 280)
-    return np.stack(np.meshgrid(axis, -axis), -1)
-
-
-def draw_point(pixels: np.ndarray, goals: np.ndarray, position: np.ndarray) -> np.ndarray:
-    picture = np.full((*goals.shape, 3), 255, np.uint8)
-    picture[goals] = (120, 200, 130)
-    picture[np.linalg.norm(pixels - position, axis=-1) < 0.25] = (30, 60, 160)
-    return picture
+    def is_goal(self, places: np.ndarray) -> np.ndarray:
+        return (np.abs(places - np.array([self.settings.x, self.settings.y], float)) < 0.1).any(-1)

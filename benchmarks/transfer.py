@@ -198,7 +198,7 @@ def draw_mazes(stages: Stages) -> None:
                 )
                 panel.plot(*curve.T, f"C{colour}", label=None if index else label)
         panel.set(title=f"return on {task}", xlabel="thousand steps")
-    panel.legend(frameon=False)
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower right", ncols=3)
     figure.savefig(IMAGES / "mazes.png", dpi=90)
 
 

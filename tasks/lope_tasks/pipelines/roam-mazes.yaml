@@ -13,4 +13,4 @@ stages:
       randomise: {push_speed: 2.5, push_seconds: 1.2}
   wide-hallway: &child {task: wide-hallway, parent: roam, steps: 20_000, settings: {optimiser: soap}}
   narrow-hallway: {<<: *child, task: narrow-hallway}
-  u-maze: {<<: *child, task: u-maze, steps: 60_000}
+  u-maze: {<<: *child, task: u-maze, steps: 200_000}

@@ -57,11 +57,19 @@ def ppo(env_id: str, seed: int, **changes: Any) -> Any:
     import torch
     from stable_baselines3 import PPO
 
-    torch.set_num_threads(THREADS)
+    class TakingTurns(PPO):
+        """Torch's idle second thread would spin on a core that envpool needs."""
+
+        def train(self) -> None:
+            torch.set_num_threads(THREADS)
+            super().train()
+            torch.set_num_threads(1)
+
+    torch.set_num_threads(1)
     envs = changes.pop("envs", None) or Pool(env_id, 32, seed)
     settings = {"n_steps": 128, "batch_size": 512, "n_epochs": 5, "learning_rate": 5e-4}
     networks = {"net_arch": [128, 128], "log_std_init": -1}
-    return PPO(
+    return TakingTurns(
         "MlpPolicy", VecNormalize(envs), policy_kwargs=networks, seed=seed, **settings | changes
     )
 

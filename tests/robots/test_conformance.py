@@ -12,13 +12,13 @@ from lope.registry import Registry
 
 FEET = {"hopper": 1, "walker": 2, "cheetah": 2, "ant": 4, "humanoid": 2, "swimmer": 0, "go1": 4}
 TASKS = [name for name, offer in Registry().offers["task"].items() if not offer.item.environment]
-MAZES = {"wide-hallway", "narrow-hallway", "u-maze"}
+SIDEWAYS = {"wide-hallway", "narrow-hallway", "u-maze", "along-x", "along-y", "along-both"}
 
 
 def can_do(robot, task):
     if robot == "swimmer":
         return task in ("forward", "roam")
-    return task not in MAZES or robot in ("ant", "humanoid", "go1")
+    return task not in SIDEWAYS or robot in ("ant", "humanoid", "go1")
 
 
 def play(env, seed):

@@ -89,7 +89,7 @@ class Network(nn.Module):
         if self.dtype != features.dtype and features.shape[1] >= ROWS_FOR_REDUCED_PRECISION:
             features = features.to(self.dtype)
         if self.members > 1:
-            features = features.expand(self.members, -1, -1).contiguous()
+            features = torch.cat([features] * self.members)
         for depth, layer in enumerate(self.hidden):
             features = layer.forward(features)
             if self.layer_norm and depth == 0:

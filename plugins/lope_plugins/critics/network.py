@@ -34,4 +34,5 @@ class NetworkCritic(lope.Critic):
         )
 
     def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
-        return self.network.forward(observation, action) * self.settings.scale
+        values, scale = self.network.forward(observation, action), self.settings.scale
+        return values if scale == 1 else values * scale

@@ -60,4 +60,4 @@ class SamplingNetwork(lope.Policy):
             observation, self.fixed_noise.expand(-1, observation.shape[0], -1)
         )
         best = self.setup.critic.q(observation, candidates).amin(0).argmax(0)
-        return candidates.gather(0, best[None, :, None].expand(1, -1, self.noise_size))[0]
+        return candidates.gather(0, best.view(1, -1, 1).expand(1, -1, self.noise_size))[0]

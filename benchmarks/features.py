@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 
 import lope
-from lope.launch import process_set_up
-from lope.registry import Registry
-from lope.resolution import resolve
+from lope.config.resolution import resolve
+from lope.parts.registry import Registry
 from lope.runs.playback import record
-from lope.training import Training
+from lope.training.building import build_training
+from lope.training.launch import process_set_up
 
 WORLDS = {"hopper": ("hopper", "walk"), "humanoid": ("humanoid", "walk")}
 
@@ -85,7 +85,7 @@ def training() -> None:
     registry = Registry()
     for (name, (robot, task)), algo, envs in product(WORLDS.items(), ("softq", "ppo"), (1, 1024)):
         config = resolve(registry, [{"robot": robot, "task": task, "algo": algo, "envs": envs}])
-        with process_set_up(config), contextlib.closing(Training(registry, config)) as run:
+        with process_set_up(config), contextlib.closing(build_training(registry, config)) as run:
             while run.clock.step < (config.buffer or {}).get("warmup", 0):
                 run._round()
             before, started = run.clock.step, time.perf_counter()
@@ -100,7 +100,7 @@ def replay() -> None:
     registry = Registry()
     for capacity in (10_000, 2_000_000):
         settings = {"robot": "humanoid", "task": "walk", "buffer.capacity": capacity, "threads": 1}
-        run = Training(registry, resolve(registry, [settings]))
+        run = build_training(registry, resolve(registry, [settings]))
         steps = [run.sampler.collect()[0] for _ in range(64)]
         while run.buffer.slots_used < capacity:
             for step in steps:

@@ -15,10 +15,10 @@ import numpy as np
 from mujoco.batch import Batch
 
 import lope
-from lope.registry import Registry
-from lope.resolution import resolve
-from lope.training import Training
-from lope.world import make_environments, resolve_world
+from lope.config.resolution import resolve
+from lope.config.world import make_environments, resolve_world
+from lope.parts.registry import Registry
+from lope.training.building import build_training
 
 ROBOTS = ("hopper", "walker", "cheetah", "ant", "humanoid", "swimmer", "go1")
 ENVS, THREADS, STEPS, REPEATS = 64, 2, 100, 5
@@ -32,14 +32,14 @@ def stepping() -> None:
             registry, {"robot": robot, "task": "forward" if robot == "swimmer" else "walk"}
         )
         envs = make_environments(registry, world, ENVS, 0, threads=THREADS)
-        model = envs.batch.get_model(0)
+        model = envs.physics.batch.get_model(0)
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
         bare, rng = Batch(model, ENVS, THREADS), np.random.default_rng(0)
         envs.reset()
         seconds = np.zeros((REPEATS, 2))
         for repeat in np.repeat(range(REPEATS), STEPS):
             actions = rng.uniform(-0.5, 0.5, (ENVS, model.nu))
-            bare.state[:], bare.ctrl = envs.batch.state, envs.body.controls(actions)
+            bare.state[:], bare.ctrl = envs.physics.batch.state, envs.body.controls(actions)
             started = time.perf_counter()
             bare.step(nstep=envs.body.substeps)
             between = time.perf_counter()
@@ -55,7 +55,7 @@ def checkpoints() -> None:
     """One save of a full buffer of a million steps, after 50 seconds' worth have changed."""
     registry, rng = Registry(), np.random.default_rng(0)
     for world in ({"robot": "walker", "task": "walk"}, {"env": "Humanoid-v5"}):
-        training = Training(registry, resolve(registry, [world]))
+        training = build_training(registry, resolve(registry, [world]))
         training._round()
         buffer = training.buffer
         buffer.slots_used = buffer.settings.capacity

@@ -17,12 +17,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import lope
-from lope.registry import Registry
-from lope.runs.evaluation import Trial, trace_episodes
+from lope.config.world import make_environments
+from lope.experiments.planning import find_pipeline
+from lope.parts.registry import Registry
+from lope.report.comparison import compare_with_scratch, cost_to_target, evaluations
+from lope.runs.evaluation import Evaluator, trace_episodes
 from lope.runs.trained import TrainedPolicy
-from lope.skills.comparison import compare_with_scratch, cost_to_target, evaluations
-from lope.skills.planning import find_pipeline
-from lope.world import make_environments
 
 RUNS = Path("runs/benchmarks/transfer").absolute()
 RESULTS, IMAGES = (
@@ -184,9 +184,14 @@ def draw_mazes(stages: Stages) -> None:
     figure = Figure(figsize=(15, 3.2), layout="constrained")
     panels = iter(figure.subplots(1, 5))
     for name, title in {"roam": "softq on roam", "roam-ddpg": "ddpg on roam"}.items():
-        trial, panel = Trial.of(stages[name][0], {"randomise.push_speed": 0}, ()), next(panels)
-        with closing(make_environments(trial.registry, trial.config.world, 40, 0)) as envs:
-            for trace in trace_episodes(envs, TrainedPolicy(trial.agent, 0), deterministic=False):
+        evaluator, panel = (
+            Evaluator.of(stages[name][0], {"randomise.push_speed": 0}, ()),
+            next(panels),
+        )
+        with closing(make_environments(evaluator.registry, evaluator.config.world, 40, 0)) as envs:
+            for trace in trace_episodes(
+                envs, TrainedPolicy(evaluator.agent, 0), deterministic=False
+            ):
                 panel.plot(*trace["position"][:, :2].T, linewidth=0.8)
         panel.set(title=title, xlabel="metres", xlim=(-16, 16), ylim=(-16, 16), aspect="equal")
     labels = {"": "softq from roam", "-scratch": "softq from scratch", "-ddpg": "ddpg from roam"}

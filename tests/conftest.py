@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -11,13 +12,17 @@ from gymnasium.spaces import Box, Discrete
 
 import lope
 import lope.cli
-from lope.launch import process_set_up
-from lope.registry import Registry
-from lope.resolution import resolve
-from lope.training import Training
+from lope.capture import find_compiler
+from lope.config.resolution import resolve
+from lope.parts.registry import Registry
+from lope.training.building import build_training
+from lope.training.launch import process_set_up
 
 ROOT = Path(__file__).parent.parent
 torch.set_num_threads(1)
+# A compile takes half a minute, so only the tests that ask for `compiler` find one.
+COMPILER = find_compiler()
+os.environ["CXX"] = "no-such-compiler"
 
 # Enough to exercise everything on a robot, and too little to learn.
 TINY = {
@@ -91,7 +96,7 @@ def build(registry):
         chosen = Registry(plugins) if plugins else registry
         config = resolve(chosen, [{"threads": 1}, settings])
         with process_set_up(config):
-            return Training(chosen, config)
+            return build_training(chosen, config)
 
     return make
 

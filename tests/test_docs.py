@@ -1,4 +1,5 @@
-"""Runs each page's commands and snippets in order, with training cut short."""
+"""Runs each page's commands and snippets in order, with training cut short. So too those of the
+manual that was released, which must go on working."""
 
 import re
 import shlex
@@ -8,12 +9,13 @@ from pathlib import Path
 import pytest
 
 import lope
-import lope.testing
-from lope.sweeps.workers import LocalWorkers
-from lope.training import Training
+from lope.experiments.workers import LocalWorkers
+from lope.sim.task.locomotion import Locomotion
+from lope.training.loop import Training
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED_PAGES = sorted(ROOT.glob("tests/files/0.1.0/docs/*.md"))
 
 
 def blocks(page):
@@ -24,27 +26,30 @@ def blocks(page):
 
 @pytest.fixture
 def _brief(monkeypatch, graphics):
-    monkeypatch.setattr(
-        Training,
-        "finished",
-        property(lambda self: getattr(self.learner, "finished", self.clock.step >= 32)),
-    )
-    monkeypatch.setattr("lope.sim.locomotion.Locomotion.fallen", lambda self: self.elapsed >= 3)
+    really_finished = Training.finished.fget
+
+    def finished(training):
+        is_a_check = (training.config.env or "").startswith("lope-toy/")
+        if is_a_check or isinstance(training.learner, lope.Planner):
+            return really_finished(training)
+        return training.clock.step >= 32
+
+    monkeypatch.setattr(Training, "finished", property(finished))
+    monkeypatch.setattr(Locomotion, "endings", lambda self: (self.elapsed >= 3, self.elapsed < 0))
     monkeypatch.setattr("lope_plugins.softq.composition.UPDATES_PER_SWEEP", 1)
-    monkeypatch.setattr("lope.skills.warm_start.distil", lambda *_: 0)
-    monkeypatch.setattr("lope.sweeps.jobs.MOST_JOBS_AT_ONCE", 1)
+    monkeypatch.setattr("lope.transfer.warm_start.distil", lambda *_: 0)
+    monkeypatch.setattr("lope.experiments.jobs.MOST_JOBS_AT_ONCE", 1)
     monkeypatch.setattr(
         LocalWorkers, "train", lambda self, run, steps: lope.resume(run, steps=steps)
-    )
-    monkeypatch.setattr(
-        "lope.testing.checks.CHECKS", dict.fromkeys(lope.testing.CHECKS, lambda bench: "")
     )
     shutil.copy(ROOT / "tests/files/pup.urdf", "dog.urdf")
 
 
 @pytest.mark.usefixtures("_brief")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES + RELEASED_PAGES if blocks(page)],
+    ids=lambda page: f"0.1.0-{page.name}" if page in RELEASED_PAGES else page.name,
 )
 def test_commands_and_snippets_run(page, cli):
     for language, text in blocks(page):
@@ -56,8 +61,8 @@ def test_commands_and_snippets_run(page, cli):
         else:
             for words in (shlex.split(line, comments=True) for line in text.splitlines()):
                 if words[0] == "lope":
-                    status, _, errors = cli(*words[1:])
-                    assert status == 0, f"{words}: {errors}"
+                    status, output, errors = cli(*words[1:])
+                    assert status == 0, f"{words}: {output}{errors}"
 
 
 def test_the_tutorial_shows_the_example_whole():

@@ -10,12 +10,12 @@ from referee import Act, Referee
 
 def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
     """What `lope train ID --algo ALGO` does, with the referee's evaluations for its own."""
-    from lope.agent import Agent
-    from lope.launch import process_set_up
-    from lope.registry import Registry
-    from lope.resolution import resolve
+    from lope.config.resolution import resolve
+    from lope.parts.agent import Agent
+    from lope.parts.registry import Registry
     from lope.runs.trained import TrainedPolicy
-    from lope.training import Training
+    from lope.training.launch import process_set_up
+    from lope.training.loop import Training
 
     registry = Registry()
     config = resolve(registry, [{"env": env_id, "algo": algo, "seed": seed}])

@@ -14,13 +14,13 @@ import numpy as np
 import peers
 from stable_baselines3.common.env_util import make_vec_env
 
-from lope.config import World
-from lope.launch import process_set_up
-from lope.registry import Registry
-from lope.resolution import resolve
+from lope.config.resolution import resolve
+from lope.config.schema import World
+from lope.config.world import make_environments
+from lope.parts.registry import Registry
 from lope.sim.gymnasium_batched import KINDS
-from lope.training import Training
-from lope.world import make_environments
+from lope.training.building import build_training
+from lope.training.launch import process_set_up
 
 ENV_ID, ENVS, THREADS, REPEATS = "Walker2d-v5", 64, 2, 3
 
@@ -66,7 +66,7 @@ def rounds(settings: dict, count: int) -> Callable[[], None]:
     registry = Registry()
     config = resolve(registry, [{"env": ENV_ID, "threads": THREADS}, settings])
     with process_set_up(config):
-        training = Training(registry, config)
+        training = build_training(registry, config)
 
     def work() -> None:
         with process_set_up(config):

@@ -67,7 +67,7 @@ class TQC(lope.Learner):
             action, log_pi = self.act(batch.next_observation)
             pooled = self.target.network.quantiles(batch.next_observation, action).mT.flatten(0, 1)
             kept = pooled.sort(0).values[: len(pooled) - self.settings.dropped]
-            entropy = -log_pi.mean().item()
+            entropy = -log_pi.mean()
             targets = self.temperature.soft_target(batch, kept - alpha * log_pi, entropy)
 
         errors = targets[:, None, :, None] - self.critic.quantiles(batch.observation, batch.action)

@@ -5,8 +5,8 @@ from typing import Any
 
 import gymnasium
 
-from lope.registry import Registry
-from lope.world import make_env
+from lope.parts.registry import Registry
+from lope.runs.environment import make_env
 
 
 def make(

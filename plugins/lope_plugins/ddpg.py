@@ -4,7 +4,7 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 import lope
-from lope.learning import Optimiser, Schedule, Target
+from lope.learning import Optimiser, Schedule, Target, decide
 
 
 class DDPGSettings(lope.Settings):
@@ -61,8 +61,7 @@ class DDPG(lope.Learner):
         errors = self.critic.q(batch.observation, batch.action) - target
         metrics = {"critic_loss": self.critic_optimiser.minimise(self.squared_error(batch, errors))}
 
-        self.updates += 1
-        if self.updates % settings.policy_period == 0:
+        if decide(self._count_update):
             q = self.critic.q(
                 batch.observation, self.policy(batch.observation, self.noise(len(batch)))
             )
@@ -70,6 +69,11 @@ class DDPG(lope.Learner):
             self.target_critic.follow()
             self.target_policy.follow()
         return metrics
+
+    def _count_update(self) -> bool:
+        """Whether it is the policy's turn."""
+        self.updates += 1
+        return self.updates % self.settings.policy_period == 0
 
 
 class TD3(DDPG):

@@ -1,5 +1,8 @@
 """Proximal policy optimisation (Schulman et al. 2017)."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -71,6 +74,7 @@ class PPO(lope.Learner):
         },
         "robot": {"discount": 0.95, "envs": 64, "buffer.length": 64},
     }
+    captures = "step"
     settings: PPOSettings
 
     def __init__(self, settings: PPOSettings, setup: lope.Setup) -> None:
@@ -79,6 +83,10 @@ class PPO(lope.Learner):
             self.policy, settings.policy_rate, max_norm=settings.max_gradient_norm
         )
         self.critic_optimiser = Optimiser(self.critic, settings.critic_rate)
+
+    @classmethod
+    def updates_per_step(cls, settings: Mapping[str, Any], buffer: Mapping[str, Any]) -> float:
+        return settings["epochs"] / settings["minibatch_size"]
 
     def update(self, batch: lope.Batch) -> lope.Metrics:
         with torch.no_grad():

@@ -32,11 +32,11 @@ class SAC(SoftLearner):
         "planar biped jump": {"steps": 120_000},
     }
 
-    def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:
+    def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
         q, log_probability = self.try_policy(self.target.network, observation)
-        return q - alpha * log_probability, -log_probability.mean().item()
+        return q - alpha * log_probability, -log_probability.mean()
 
-    def improve_policy(self, observation: Tensor, alpha: float) -> None:
+    def improve_policy(self, observation: Tensor, alpha: Tensor) -> None:
         q, log_probability = self.try_policy(self.critic, observation)
         self.policy_optimiser.minimise(-(q - alpha * log_probability).mean())
 

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
 import lope
-from lope.learning import Categorical, Schedule, uniform_actions
+from lope.learning import Categorical, Schedule, decide, from_host, uniform_actions
 
 
 class PolicySampler(lope.Sampler):
@@ -50,7 +50,7 @@ class DriftingSampler(lope.Sampler):
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
         memory = self.settings.memory
-        self.drift = memory * self.drift + (1 - memory**2) ** 0.5 * self.noise(len(observation))
+        self.drift.mul_(memory).add_(self.noise(len(observation)), alpha=(1 - memory**2) ** 0.5)
         return {"action": self.policy(observation, self.drift)}
 
 
@@ -70,12 +70,11 @@ class GaussianNoise(lope.Sampler):
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
         draw = self.normal(len(observation), self.spaces.action_size)
-        if self.clock.step < self.settings.random_steps and not self.setup.warm:
+        if decide(lambda: self.clock.step < self.settings.random_steps and not self.setup.warm):
             return {"action": uniform_actions(draw)}
         action = self.policy(observation, self.noise(len(observation)))
-        return {
-            "action": (action + self.offset(self.settings.sigma(self.clock) * draw)).clamp(-1, 1)
-        }
+        sigma = from_host(lambda: self.settings.sigma(self.clock), self.setup.device)
+        return {"action": (action + self.offset(sigma * draw)).clamp(-1, 1)}
 
     def offset(self, kick: Tensor) -> Tensor:
         return kick
@@ -97,8 +96,7 @@ class OrnsteinUhlenbeck(GaussianNoise):
         self.drift = torch.zeros(setup.envs.count, self.spaces.action_size, device=setup.device)
 
     def offset(self, kick: Tensor) -> Tensor:
-        self.drift = (1 - self.settings.theta) * self.drift + kick
-        return self.drift
+        return self.drift.mul_(1 - self.settings.theta).add_(kick)
 
     def restart(self, ended: np.ndarray) -> None:
         self.drift *= torch.from_numpy(~ended[:, None]).to(self.drift)
@@ -135,10 +133,15 @@ class EpsilonGreedy(DiscreteSampler):
             raise lope.LopeError("bad setting 'sampler.epsilon': a chance is at most 1")
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
-        schedule, levels = self.settings.epsilon, self.spaces.levels or 1
-        epsilon = schedule.final if self.setup.warm else schedule(self.clock)
-        greedy = torch.nn.functional.one_hot(self.policy.mode(observation), levels)
+        epsilon, levels = from_host(self._epsilon, self.setup.device), self.spaces.levels or 1
+        greedy = self.policy.mode(observation)[..., None] == torch.arange(
+            levels, device=self.setup.device
+        )
         return self.draw(torch.log(greedy * (1 - epsilon) + epsilon / levels))
+
+    def _epsilon(self) -> float:
+        schedule = self.settings.epsilon
+        return schedule.final if self.setup.warm else schedule(self.clock)
 
 
 class BoltzmannSettings(lope.Settings):
@@ -154,7 +157,8 @@ class BoltzmannSampler(DiscreteSampler):
     settings: BoltzmannSettings
 
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
-        temperature = max(self.settings.temperature(self.clock), 1e-8) * self.spaces.action_size
+        scheduled = from_host(lambda: self.settings.temperature(self.clock), self.setup.device)
+        temperature = scheduled.clamp(min=1e-8) * self.spaces.action_size
         return self.draw(self.critic.action_values(observation).mean(0) / temperature)
 
 

@@ -1,11 +1,22 @@
-"""The stock tasks, their reward terms, and the stock pipelines."""
+"""The stock tasks, the pieces that they are made of, and the stock pipelines."""
 
 from pathlib import Path
 from typing import Any
 
 import lope
-from lope.sim import LocomotionSettings, Task, Term
-from lope_tasks import terms
+from lope.sim import (
+    Check,
+    Command,
+    Curriculum,
+    Ending,
+    Event,
+    LocomotionSettings,
+    Observation,
+    Start,
+    Task,
+    Term,
+)
+from lope_tasks import checks, commands, episodes, events, observations, terms
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
 from lope_tasks.point import Point, PointSettings
 
@@ -31,8 +42,43 @@ def lope_task() -> list[Task]:
 
 
 @lope.hookimpl
+def lope_command() -> list[type[Command]]:
+    return [commands.Fixed, commands.Ranges, commands.Route]
+
+
+@lope.hookimpl
 def lope_term() -> list[type[Term]]:
     return terms.ALL
+
+
+@lope.hookimpl
+def lope_observation() -> list[type[Observation]]:
+    return observations.ALL
+
+
+@lope.hookimpl
+def lope_start() -> list[type[Start]]:
+    return [episodes.Standing]
+
+
+@lope.hookimpl
+def lope_ending() -> list[type[Ending]]:
+    return [episodes.Tilt, episodes.Low, episodes.BodyContact, episodes.GoalReached]
+
+
+@lope.hookimpl
+def lope_event() -> list[type[Event]]:
+    return [events.Dynamics, events.Payload, events.Delay, events.Push]
+
+
+@lope.hookimpl
+def lope_curriculum() -> list[type[Curriculum]]:
+    return [commands.SpeedRange]
+
+
+@lope.hookimpl
+def lope_check() -> list[type[Check]]:
+    return [checks.Stand, checks.Walk, checks.Backward, checks.Run, checks.Jump, checks.Track]
 
 
 @lope.hookimpl

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lope
+from lope.envs.spaces import Layout, Spaces
 from lope.learning import Normaliser
-from lope.sim.spaces import Layout, Spaces
 from lope_plugins.buffers import PrioritizedReplay, RecentReplay, Replay, Rollout
 from lope_plugins.buffers.prioritized import SumTree
 

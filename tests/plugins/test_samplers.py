@@ -46,7 +46,7 @@ def test_discrete_samplers_draw_what_they_report(build, sampler, expected):
 
 def test_levels_give_a_robot_one_head_for_each_actuator(build):
     training = build({"robot": "walker", "task": "walk", "algo": "dqn", "levels": 5})
-    observation, action = torch.zeros(1, 22), torch.tensor([[0, 1, 2, 3, 4, 2]])
+    observation, action = torch.zeros(1, 29), torch.tensor([[0, 1, 2, 3, 4, 2]])
     heads = training.agent.critic.action_values(observation)
     assert heads.shape == (1, 1, 6, 5)
     torch.testing.assert_close(

@@ -7,7 +7,7 @@ import torch
 from gymnasium.spaces import Box
 
 import lope
-from lope.resolution import resolve
+from lope.config.resolution import resolve
 
 WIDTH = 0.15
 
@@ -71,13 +71,14 @@ def fitted(build, registry):
             "critic": critic,
             "learner.policy_states": states,
             "steps": max(1, updates),
+            "seed": 3,
         }
         learner = build(
             settings | {"learner.policy_rate": {"start": 3e-3, "end": 3e-5}}, [Critics()]
         ).learner
         for learner.clock.step in range(updates):
             alpha = 3 ** max(0, 1 - learner.clock.step / (0.3 * updates))
-            learner.improve_policy(torch.zeros(states, 1), alpha)
+            learner.improve_policy(torch.zeros(states, 1), torch.tensor(alpha))
         with torch.no_grad():
             return learner, learner.policy(torch.zeros(20_000, 1), learner.noise(20_000))
 
@@ -99,7 +100,7 @@ def test_a_flat_q_gives_uniform_actions(fitted):
     learner, _ = fitted("flat", 2, 0)
     learner.policy.network.output.bias.detach()[:] = torch.tensor([0.7, -0.7, -1, -1])
     for _ in range(1000):
-        learner.improve_policy(torch.zeros(64, 1), 1.0)
+        learner.improve_policy(torch.zeros(64, 1), torch.tensor(1.0))
     actions = learner.policy(torch.zeros(20_000, 1), learner.noise(20_000)).detach()
     quantiles = torch.linspace(0.05, 0.95, 10)
     assert (actions.quantile(quantiles, 0).T - (2 * quantiles - 1)).abs().max() < 0.08
@@ -114,7 +115,7 @@ def test_the_value_estimate_approaches_the_integral(fitted, uniform_steps):
             update={"value_samples": samples, "uniform_proposal_steps": uniform_steps}
         )
         with torch.no_grad():
-            values, _ = learner.soft_value(torch.zeros(50, 1), 1.0)
+            values, _ = learner.soft_value(torch.zeros(50, 1), torch.tensor(1.0))
         errors.append((values - math.log(2 * 2 * math.pi * WIDTH**2)).abs().mean())
     assert errors[0] > errors[1] > errors[2]
     assert errors[2] < 0.05

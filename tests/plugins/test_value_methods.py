@@ -103,7 +103,7 @@ def test_one_hot_sgd_is_the_tabular_form_update_for_update(build, algo):
         np.testing.assert_allclose(training.agent.critic.table.detach(), table, atol=1e-5)
         return metrics
 
-    training.learner.update = update_both
+    training.updates.captured = update_both
     for _ in range(200):
         training._round()
     assert np.all(table != 0)

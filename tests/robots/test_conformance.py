@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import lope
-from lope.registry import Registry
+from lope.parts.registry import Registry
 
 FEET = {"hopper": 1, "walker": 2, "cheetah": 2, "ant": 4, "humanoid": 2, "swimmer": 0, "go1": 4}
 TASKS = [name for name, offer in Registry().offers["task"].items() if not offer.item.environment]
@@ -49,7 +49,8 @@ def test_conformance(robot, task, request):
     observations, rewards = play(env, 1)
     np.testing.assert_array_equal(observations, play(env, 1)[0])
     assert np.isfinite(observations).all()
-    assert np.ptp(observations, axis=0).min() > 0
+    sensed = [not name.startswith("command/") for name in env.envs.layout.observation_names]
+    assert np.ptp(observations[:, sensed], axis=0).min() > 0
     assert 0 <= rewards.min() <= rewards.max() <= 1 + 1e-9
     for seed in range(10):
         env.reset(seed=seed)
@@ -63,8 +64,7 @@ def test_the_walkers_hips_bend_forward():
 
 def test_a_robot_observes_the_same_in_each_gait_and_tasks_only_append():
     names = {task: lope.make_env("ant", task).envs.layout.observation_names for task in TASKS}
-    assert names["walk"] == names["run"] == names["jump"]
-    assert names["track"] == (*names["walk"], "command/forward", "command/sideways", "command/turn")
+    assert names["walk"] == names["run"] == names["jump"] == names["track"]
     assert names["u-maze"] == (*names["walk"], "place/x", "place/y")
 
 

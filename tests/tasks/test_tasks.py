@@ -52,7 +52,7 @@ def test_the_reward_is_the_weighted_mean_of_its_terms():
     env = lope.make_env("walker", "run")
     env.reset(seed=0)
     _, reward, _, _, scores = env.step(np.full(6, 0.5))
-    weights = {term.name: term.weight for term in env.envs.terms}
+    weights = {term.name: term.weight for term in env.envs.pieces.terms}
     assert scores["effort"] == 0.75
     assert reward == pytest.approx(
         np.average([scores[name] for name in weights], weights=[*weights.values()])

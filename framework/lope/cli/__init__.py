@@ -3,8 +3,8 @@
 import logging
 import sys
 
+from lope.base.errors import Interrupted, LopeError
 from lope.cli.commands import app
-from lope.errors import Interrupted, LopeError
 
 
 class _StandardError(logging.Handler):

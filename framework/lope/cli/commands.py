@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import lope
-from lope.yaml_files import parse_assignments
+from lope.base.yaml_files import parse_assignments
 
 app = typer.Typer(
     help="Teach MuJoCo robots to move, and reuse what they have learned.",
@@ -256,7 +256,7 @@ def list_parts(
 ) -> None:
     """Show every algorithm, part, robot and task, with its package and settings."""
     from lope.cli.listing import describe_offers, print_offers
-    from lope.registry import Registry
+    from lope.parts.registry import Registry
 
     offers = describe_offers(Registry(plugin or []), name)
     if as_json:
@@ -275,10 +275,10 @@ def check(
     plugin: Plugin = None,
 ) -> None:
     """Try an algorithm on toy tasks, or show what Lope makes of a robot."""
+    from lope.base.errors import unknown
+    from lope.base.paths import is_model, is_yaml
     from lope.cli.robot_check import check_robot
-    from lope.errors import unknown
-    from lope.paths import is_model, is_yaml
-    from lope.registry import Registry
+    from lope.parts.registry import Registry
     from lope.testing import run_checks
 
     registry, settings = Registry(plugin or []), parse_assignments(set_ or [])

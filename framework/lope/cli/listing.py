@@ -10,15 +10,17 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from lope.config import RunConfig
-from lope.errors import unknown
+from lope.base.errors import unknown
+from lope.base.settings import merge
+from lope.config.schema import RunConfig
 from lope.learning import Schedule
-from lope.registry import OFFERED_AS_VALUES, Offer, Registry
-from lope.settings import merge
+from lope.parts.registry import OFFERED_AS_VALUES, Offer, Registry
+from lope.sim.task.pieces import PIECE_KINDS
 
 Offers = dict[str, dict[str, Any]]
 
-PREFIXES = {"algorithm": "learner", "term": "task.terms.NAME"}
+PIECE_PREFIXES = {kind.role: f"task.{kind.section}.NAME" for kind in PIECE_KINDS}
+PREFIXES = {"algorithm": "learner", **PIECE_PREFIXES}
 
 
 def describe_offers(registry: Registry, only: str | None = None) -> Offers:
@@ -51,7 +53,7 @@ def _describe(role: str, offer: Offer) -> dict[str, Any]:
         summary, values = item.summary, item.settings
     else:
         summary = inspect.cleandoc(item.__doc__ or "").split("\n\n")[0].replace("\n", " ")
-        values = (item if role == "term" else item.settings_type()).model_construct()
+        values = (item if role in PIECE_PREFIXES else item.settings_type()).model_construct()
     entry = {"package": offer.source, "summary": summary}
     if role == "algorithm":
         defaults = merge(item.defaults)
@@ -73,6 +75,8 @@ def _settings(values: BaseModel, prefix: str) -> Iterator[tuple[str, dict[str, A
             yield from _settings(value, f"{prefix}{name}.")
         else:
             yield prefix + name, {"default": dumped.get(name), "help": field.description or ""}
+    for name, path in getattr(values, "short_forms", {}).items():
+        yield prefix + name, {"default": None, "help": f"Short for {prefix}{path}."}
 
 
 def print_offers(offers: Offers, explain: bool) -> None:

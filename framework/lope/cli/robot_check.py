@@ -10,15 +10,16 @@ from typing import Any
 
 from PIL import Image
 
-from lope.descriptions import robot_settings, title_of
-from lope.errors import LopeError, unknown
-from lope.registry import Registry
+from lope.base.errors import LopeError, unknown
+from lope.base.files import replacing
+from lope.base.settings import merge
+from lope.config.descriptions import robot_settings, set_by_user, title_of
+from lope.parts.registry import Registry
 from lope.runs.folder import free_path
-from lope.runs.storage import replacing
-from lope.settings import merge
 from lope.sim import Body, RobotSettings
-from lope.sim.inspection import describe, hold_pose
-from lope.sim.rendering import Camera
+from lope.sim.camera import Camera
+from lope.sim.robot.inspection import describe, hold_pose
+from lope.sim.robot.shortcuts import harmless_shortcuts
 
 log = logging.getLogger("lope")
 
@@ -34,6 +35,14 @@ def check_robot(
     if body.feet:
         problem = hold_pose(body)
         lines.append(("stands", f"no: {problem}" if problem else "yes, by holding its pose"))
+    shortcuts = harmless_shortcuts(body, barred=set_by_user(registry, changes["robot"]))
+    lines.append(
+        (
+            "training",
+            "differs from the faithful model by:" if shortcuts else "uses the faithful model",
+        )
+    )
+    lines += [(f"  {shortcut}", change) for shortcut, change in shortcuts.items()]
     picture = picture or free_path(f"{title_of(name)} check") / "robot.png"
     try:
         with closing(Camera(body)) as camera, replacing(picture) as aside:

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from lope.errors import LopeError
-from lope.registry import Registry
+from lope.base.errors import LopeError
+from lope.base.files import write_errors
+from lope.parts.registry import Registry
 from lope.runs.folder import check_free
-from lope.runs.storage import write_errors
 
 TEMPLATES = Path(__file__).parent / "template"
 

@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from lope.report.comparison import compare_with_scratch
 from lope.runs.folder import Run
 from lope.runs.trained import SavedPolicy
-from lope.skills.comparison import compare_with_scratch
 
 if TYPE_CHECKING:
-    from lope.sweeps.sweeping import SweepResult
+    from lope.experiments.sweeping import SweepResult
 
 FIGURES = {
     "length_mean": ("episode length", "{:.1f} steps"),
     "falls": ("falls", "{}"),
     "speed": ("forward speed", "{:.2f} m/s"),
     "ground_speed": ("speed in any direction", "{:.2f} m/s"),
-    "tracking_error": ("off the commanded velocity", "{:.2f} m/s"),
+    "speed_error": ("off the commanded velocity", "{:.2f} m/s"),
     "turn_error": ("off the commanded turn", "{:.2f} rad/s"),
     "goal_share": ("ended at the goal", "{:.0%} of episodes"),
     "cost_of_transport": ("cost of transport", "{:.2f}"),
@@ -40,8 +40,9 @@ def print_result(result: Mapping[str, Any]) -> None:
     lines |= {
         label: form.format(result[key]) for key, (label, form) in FIGURES.items() if key in result
     }
-    if "gait" in result:
-        lines[f"{result['gait']} target"] = _verdict(result)
+    if "target_met" in result:
+        lines["episodes that met every goal"] = f"{result['episodes_met']} of {result['episodes']}"
+        lines[f"{result.get('gait', 'the')} target"] = _verdict(result)
     width = max(map(len, lines))
     for label, text in lines.items():
         print(f"{label:{width}}  {text}")
@@ -111,7 +112,7 @@ def _headline(run: Run) -> str:
     text = f"return {_return(result)}"
     if result.get("gait") == "jump":
         return f"{text}, jumps of {result['jump_height']:.2f} m, target {_verdict(result)}"
-    if "gait" in result:
+    if "target_met" in result:
         return f"{text}, {result['speed']:.2f} m/s, target {_verdict(result)}"
     return text
 

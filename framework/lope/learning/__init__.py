@@ -8,6 +8,7 @@ from lope.learning.distributions import (
     log_tanh_slope,
     uniform_actions,
 )
+from lope.learning.host import after_update, decide, from_host
 from lope.learning.networks import Network, NetworkSettings, Target
 from lope.learning.normaliser import Normaliser
 from lope.learning.optimiser import Optimiser
@@ -30,7 +31,10 @@ __all__ = [
     "Temperature",
     "TemperatureSettings",
     "advantages",
+    "after_update",
+    "decide",
     "discounted_returns",
+    "from_host",
     "log_tanh_slope",
     "standardise",
     "uniform_actions",

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import copy
 from itertools import pairwise
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar, cast
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from lope.settings import Settings
-from lope.state import Stateful
-
-if TYPE_CHECKING:
-    from lope.parts import Setup
+from lope.base.settings import Settings
+from lope.base.state import Stateful
+from lope.learning.context import Context
+from lope.learning.host import decide
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
@@ -47,7 +46,7 @@ class Layer(nn.Module):
             weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
         if weight.shape[-1] == 1:  # Matrix kernels are several times slower for a single column.
             return (inputs * weight.mT).sum(-1, keepdim=True) + bias
-        return torch.baddbmm(bias, inputs, weight)
+        return torch.bmm(inputs, weight).add_(bias)  # Compiled, the sum joins the activation.
 
 
 class Network(nn.Module):
@@ -60,7 +59,7 @@ class Network(nn.Module):
     def __init__(
         self,
         settings: NetworkSettings,
-        setup: Setup,
+        setup: Context,
         outputs: int,
         *,
         extra_inputs: int = 0,
@@ -78,6 +77,10 @@ class Network(nn.Module):
         self.hidden = nn.ModuleList(Layer(members, *shape) for shape in pairwise(widths))
         self.output = Layer(members, widths[-1], outputs, output_gain)
         self.to(setup.device)
+
+    @property
+    def first_layer(self) -> Layer:
+        return cast(Layer, self.hidden[0]) if self.hidden else self.output
 
     def forward(self, observation: Tensor, extra: Tensor | None = None) -> Tensor:
         inputs = self.normaliser(observation)
@@ -107,13 +110,24 @@ class Target(Stateful, Generic[ModuleT]):
     def __init__(self, source: ModuleT, rate: float = 1.0, period: int = 1) -> None:
         """Every `period` calls, `follow` moves the copy a share `rate` of the way."""
         self.network = copy.deepcopy(source).requires_grad_(False)
-        self.pairs = list(zip(self.network.parameters(), source.parameters(), strict=True))
+        self.pairs = list(zip(_tensors(self.network), _tensors(source), strict=True))
         self.rate, self.period = rate, period
         self.calls = 0
 
+    @torch.no_grad()
     def follow(self) -> None:
+        if self.period > 1 and not decide(self._count_call):
+            return
+        for trailing, leading in self.pairs:
+            if trailing.is_floating_point():
+                trailing.lerp_(leading, self.rate)
+            else:
+                trailing.copy_(leading)
+
+    def _count_call(self) -> bool:
         self.calls += 1
-        if self.calls % self.period == 0:
-            with torch.no_grad():
-                for trailing, leading in self.pairs:
-                    trailing.lerp_(leading, self.rate)
+        return self.calls % self.period == 0
+
+
+def _tensors(module: nn.Module) -> list[Tensor]:
+    return [*module.parameters(), *module.buffers()]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lope.state import Stateful
+from lope.base.state import Stateful
 
 CLIP = 10.0
 VARIANCE_FLOOR = 1e-6
@@ -14,21 +14,27 @@ VARIANCE_FLOOR = 1e-6
 
 class Normaliser(Stateful):
     """`observe` gathers statistics and `refresh` puts them to use, so that a policy stays
-    the same function for the whole of a round."""
+    the same function for the whole of a round.
 
-    unsaved = {"columns"}
+    A column that has never changed reads 0, whatever it then holds: no network has learned
+    what a change in it means.
+    """
+
+    unsaved = {"columns", "active"}
 
     def __init__(self, columns: np.ndarray) -> None:
         """`columns` marks the inputs to normalise; the others pass unchanged."""
-        self.columns = columns
-        self.count = 0
+        self.columns, self.active = columns, bool(columns.any())
+        self.count = np.zeros(len(columns), np.int64)
+        self.origin = np.zeros(len(columns))
+        """Each column's first value. Sums around it stay exactly 0 while it is constant."""
         self.total = np.zeros(len(columns))
         self.total_of_squares = np.zeros(len(columns))
         self.scale = torch.ones(len(columns))
         self.shift = torch.zeros(len(columns))
 
     def __call__(self, observation: Tensor) -> Tensor:
-        if not self.count:
+        if not self.active:
             return observation
         return torch.addcmul(self.shift, observation, self.scale).clamp_(-CLIP, CLIP)
 
@@ -39,26 +45,39 @@ class Normaliser(Stateful):
         self.scale, self.shift = self.scale.to(device), self.shift.to(device)
 
     def mean(self) -> Tensor:
-        return -self.shift / self.scale
+        """The observation that reads 0."""
+        origin = torch.from_numpy(self.origin).float()
+        return torch.where(self.scale > 0, -self.shift / self.scale, origin)
+
+    def spread(self) -> Tensor:
+        return torch.where(self.scale > 0, 1 / self.scale, 0)
 
     def adopt(self, other: Self, sources: np.ndarray) -> None:
-        """Take each column's statistics from one of `other`'s, or for a negative source 0 ± 1."""
-        known, self.count = sources >= 0, other.count
-        self.total = np.where(known, other.total[sources], 0.0)
-        self.total_of_squares = np.where(known, other.total_of_squares[sources], float(other.count))
-        self.refresh()
+        """Take each column's statistics from one of `other`'s. A column with a negative source,
+        or one that was constant there, gathers its own."""
+        known = sources >= 0
+        varied = known & (other.total_of_squares[sources] > 0)
+        self.count = other.count[sources] * varied
+        self.origin = other.origin[sources] * known
+        self.total = other.total[sources] * varied
+        self.total_of_squares = other.total_of_squares[sources] * varied
+        here, there = np.flatnonzero(known).tolist(), sources[known].tolist()
+        self.scale[here], self.shift[here] = other.scale[there], other.shift[there]
 
     def observe(self, observations: np.ndarray) -> None:
-        exact = observations.astype(np.float64)
-        self.count += len(exact)
-        self.total += exact.sum(0)
-        self.total_of_squares += np.square(exact).sum(0)
+        if not (self.active and len(observations)):
+            return
+        self.origin = np.where(self.count > 0, self.origin, observations[0])
+        offsets = observations - self.origin
+        self.count += len(offsets)
+        self.total += offsets.sum(0)
+        self.total_of_squares += np.square(offsets).sum(0)
 
     def refresh(self) -> None:
-        if self.count < 2:
+        if not (self.active and self.count.min() > 1):
             return
-        mean = self.total / self.count
-        variance = np.maximum(self.total_of_squares / self.count - mean**2, VARIANCE_FLOOR)
-        scale = np.where(self.columns, variance**-0.5, 1.0)
+        offset = self.total / self.count
+        variance = np.maximum(self.total_of_squares / self.count - offset**2, VARIANCE_FLOOR)
+        scale = np.where(self.columns, variance**-0.5 * (self.total_of_squares > 0), 1.0)
         self.scale.copy_(torch.from_numpy(scale))
-        self.shift.copy_(torch.from_numpy(-mean * scale * self.columns))
+        self.shift.copy_(torch.from_numpy(-(self.origin + offset) * scale * self.columns))

@@ -1,19 +1,23 @@
 """Gradient descent on one part's parameters."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lope.errors import LopeError
+from lope.base.errors import LopeError
+from lope.base.state import Stateful
 from lope.learning.eigenbasis import Eigenbasis
+from lope.learning.host import after_update, from_host
 from lope.learning.networks import Layer
 from lope.learning.schedules import Clock, Schedule
-from lope.state import Stateful
 
 Kind = Literal["adam", "soap", "sgd"]
 
+MEAN_DECAY, EPSILON = 0.9, 1e-8
 # Adam's first steps are full-sized whatever the gradient, which would wreck carried weights.
 WARM_RAMP = 300
 
@@ -22,7 +26,7 @@ class Optimiser(Stateful):
     """Adam, SOAP or plain SGD. Only this part's gradients are computed, so a loss may pass
     through other networks without freezing them first."""
 
-    unsaved = {"role", "parameters", "clock", "kind", "max_norm", "ramp"}
+    unsaved = {"role", "parameters", "clock", "kind", "max_norm", "ramp", "square_decay"}
 
     def __init__(
         self,
@@ -46,58 +50,73 @@ class Optimiser(Stateful):
                 f"the optimiser of a {self.role} needs clock=self.clock for its schedule"
             )
         self.kind, self.max_norm = kind or (setup.optimiser if setup else "adam"), max_norm
-        self.means = [torch.zeros_like(each) for each in self.parameters]
-        self.squares = [torch.zeros_like(each) for each in self.parameters]
-        self.steps = torch.zeros((), device=self.parameters[0].device if self.parameters else None)
+        # One long vector for each moment makes a step a few operations, however many layers.
+        sizes = [each.numel() for each in self.parameters]
+        device = self.parameters[0].device if self.parameters else None
+        self.means, self.squares = (torch.zeros(sum(sizes), device=device) for _ in range(2))
+        self.steps = 0
         weights = {id(layer.weight) for layer in part.modules() if isinstance(layer, Layer)}
         self.bases = {
-            index: Eigenbasis(each, setup.dtype if setup else torch.float32)
-            for index, each in enumerate(self.parameters)
-            if self.kind == "soap" and id(each) in weights
+            index: Eigenbasis(momentum, setup.dtype if setup else torch.float32)
+            for index, momentum in enumerate(self._by_parameter(self.means))
+            if self.kind == "soap" and id(self.parameters[index]) in weights
         }
+        self.square_decay = 0.99 if self.bases else 0.999  # A new basis makes old squares stale.
 
-    def minimise(self, loss: Tensor) -> float:
+    def minimise(self, loss: Tensor) -> Tensor:
         """Take one step down `loss`, and return its value."""
-        value = loss.item()
-        if not math.isfinite(value):
-            raise LopeError(f"the {self.role}'s loss became {value} at step {self.clock.step}")
-        if not (freedom := self.clock.freedom if self.role == "policy" else 1.0):
-            return value
-        found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradients = [each.contiguous() for each in found]
-        if self.max_norm is not None:
-            norm = torch.nn.utils.get_total_norm(gradients).item()
-            if norm > self.max_norm:
-                gradients = [each * (self.max_norm / norm) for each in gradients]
-        with torch.no_grad():
-            self._step(gradients, freedom * self.rate(self.clock))
-        return value
+        if self.parameters:
+            gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+            with torch.no_grad():
+                steps = self._steps(self._clipped(gradients))
+                for parameter, step in zip(self.parameters, steps, strict=True):
+                    parameter.sub_(step)
+        return loss.detach()
 
-    def _step(self, gradients: list[Tensor], rate: float) -> None:
+    def _clipped(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        if self.max_norm is None:
+            return gradients
+        norm = torch.linalg.vector_norm(_as_vector(gradients))
+        factor = (self.max_norm / norm).clamp(max=1)
+        return [each * factor for each in gradients]
+
+    def _steps(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         if self.kind == "sgd":
-            for parameter, gradient in zip(self.parameters, gradients, strict=True):
-                parameter.sub_(gradient, alpha=rate)
-            return
-        moved = list(self.parameters)
+            rate = from_host(self._rate, self.means.device)
+            return [rate * each for each in gradients]
+        rotated = list(gradients)
         for index, basis in self.bases.items():
-            gradients[index] = basis.rotate(gradients[index], self.means[index])
-            moved[index] = torch.zeros_like(gradients[index])
+            rotated[index] = basis.rotate(gradients[index])
+        steps = self._by_parameter(self._adam(_as_vector(rotated)))
+        for index, basis in self.bases.items():
+            steps[index] = basis.rotate_back(steps[index])
+            after_update(basis.observe, gradients[index])
+        return steps
+
+    def _adam(self, gradient: Tensor) -> Tensor:
+        """Kingma and Ba (2015), with the bias corrections folded into two numbers."""
+        rate, epsilon = from_host(self._count_step, gradient.device)
+        self.means.lerp_(gradient, 1 - MEAN_DECAY)
+        self.squares.lerp_(gradient.square(), 1 - self.square_decay)
+        return self.means.mul(rate).div_(self.squares.sqrt().add_(epsilon))
+
+    def _count_step(self) -> np.ndarray:
         self.steps += 1
-        # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs more than the step.
-        torch._fused_adam_(
-            moved,
-            gradients,
-            self.means,
-            self.squares,
-            [],
-            [self.steps] * len(gradients),
-            lr=rate * min(1, int(self.steps) / self.ramp) if self.ramp > 1 else rate,
-            beta1=0.9,
-            beta2=0.99 if self.bases else 0.999,  # A new basis makes old squares stale.
-            weight_decay=0.0,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
+        rate = self._rate() * min(1, self.steps / self.ramp)
+        mean_bias, root_bias = (
+            1 - MEAN_DECAY**self.steps,
+            math.sqrt(1 - self.square_decay**self.steps),
         )
-        for index, basis in self.bases.items():
-            self.parameters[index].add_(basis.rotate_back(moved[index]))
+        return np.array([rate * root_bias / mean_bias, EPSILON * root_bias], np.float32)
+
+    def _rate(self) -> float:
+        scale = self.clock.policy_rate_scale if self.role == "policy" else 1
+        return scale * self.rate(self.clock)
+
+    def _by_parameter(self, vector: Tensor) -> list[Tensor]:
+        pieces = vector.split([each.numel() for each in self.parameters])
+        return [piece.view(each.shape) for piece, each in zip(pieces, self.parameters, strict=True)]
+
+
+def _as_vector(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([each.reshape(-1) for each in tensors])

@@ -7,7 +7,7 @@ or the batch ends. Sums stop there, and bootstrap unless the episode terminated.
 import torch
 from torch import Tensor
 
-from lope.batch import Batch
+from lope.learning.batch import Batch
 
 
 def discounted_returns(batch: Batch, next_value: Tensor | None = None) -> Tensor:

@@ -13,8 +13,8 @@ from pydantic import (
     model_validator,
 )
 
-from lope.settings import Settings
-from lope.state import Stateful
+from lope.base.settings import Settings
+from lope.base.state import Stateful
 
 RELEASE_FACTOR = 8
 
@@ -31,8 +31,8 @@ class Clock(Stateful):
     """The steps after that in which the policy's step size grows to its full value."""
 
     @property
-    def freedom(self) -> float:
-        """The factor on the policy's step size."""
+    def policy_rate_scale(self) -> float:
+        """The factor on the policy's step size: 0 while it is held, and then growing to 1."""
         if not self.released_over:
             return 1.0
         return min(1.0, max(0.0, (self.step - self.held_until) / self.released_over))

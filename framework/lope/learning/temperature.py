@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from lope.batch import Batch
+from lope.base.settings import Settings
+from lope.base.state import Stateful
+from lope.learning.batch import Batch
+from lope.learning.context import Context
+from lope.learning.host import from_host
 from lope.learning.schedules import Schedule
-from lope.settings import Settings
-from lope.state import Stateful
-
-if TYPE_CHECKING:
-    from lope.parts import Setup
 
 # Where the target entropy is out of reach, tuning must not run off to zero or infinity.
 TUNED_RANGE = (1e-6, 1e4)
@@ -40,7 +40,7 @@ class TemperatureSettings(Settings):
 class Temperature(Stateful):
     unsaved = {"clock", "target"}
 
-    def __init__(self, settings: TemperatureSettings, setup: Setup) -> None:
+    def __init__(self, settings: TemperatureSettings, setup: Context) -> None:
         self.settings, self.clock = settings, setup.clock
         levels = setup.spaces.levels
         each = settings.target_share * math.log(levels) if levels else settings.target_entropy
@@ -51,13 +51,15 @@ class Temperature(Stateful):
             steps=settings.anneal_steps,
             shape="log-linear",
         )
-        self.tuned = settings.initial
+        self.tuned = torch.tensor(settings.initial).to(setup.device)
 
     @property
-    def value(self) -> float:
-        return self.tuned if self.settings.mode == "tuned" else self.schedule(self.clock)
+    def value(self) -> Tensor:
+        if self.settings.mode == "tuned":
+            return self.tuned.clone()
+        return from_host(lambda: self.schedule(self.clock), self.tuned.device)
 
-    def soft_target(self, batch: Batch, next_value: Tensor, entropy: float) -> Tensor:
+    def soft_target(self, batch: Batch, next_value: Tensor, entropy: Tensor | float) -> Tensor:
         """r + g V(s') for a soft value V, given the policy's mean entropy.
 
         An n-step sum of rewards lacks the entropy of the steps between, so the mean is put back.
@@ -67,14 +69,18 @@ class Temperature(Stateful):
         alpha, baseline = self.value, self.target if self.settings.mode == "tuned" else 0.0
         target = batch.reward + batch.discount * (next_value - alpha * baseline)
         if "steps_between" in batch:
-            target.add_(batch.steps_between, alpha=alpha * (entropy - baseline))
+            target = target + batch.steps_between * (alpha * (entropy - baseline))
         return target
 
-    def tune(self, entropy: float) -> None:
+    @torch.no_grad()
+    def tune(self, entropy: Tensor | float) -> None:
         """Cool when the policy's entropy is above its target, and warm when it is below."""
-        if self.settings.mode != "tuned" or not self.clock.freedom:
-            self.tuned = self.value
+        if self.settings.mode != "tuned":
+            self.tuned.copy_(self.value)
             return
-        shortfall = max(-1.0, min(1.0, self.target - entropy))
-        tuned = self.value * math.exp(self.settings.rate * shortfall)
-        self.tuned = max(TUNED_RANGE[0], min(TUNED_RANGE[1], tuned))
+        rate = from_host(self._rate, self.tuned.device)
+        shortfall = torch.as_tensor(self.target - entropy).clamp(-1, 1)
+        self.tuned.mul_(torch.exp(rate * shortfall)).clamp_(*TUNED_RANGE)
+
+    def _rate(self) -> float:
+        return self.settings.rate if self.clock.policy_rate_scale else 0.0

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from lope.base.files import replacing
+from lope.parts.pipeline import SCRATCH
 from lope.report.statistics import aligned, interquartile_mean, with_interval
 from lope.runs.folder import Run
-from lope.runs.storage import replacing
-from lope.skills.stages import SCRATCH
 
 FOOTFALL_SECONDS = 4
 

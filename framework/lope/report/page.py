@@ -12,18 +12,17 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from lope.errors import LopeError
-from lope.registry import Plugins
+from lope.base.errors import LopeError
+from lope.base.files import replacing
+from lope.config.world import make_environments
+from lope.parts.registry import Plugins
 from lope.report import figures, tables
 from lope.report.tables import Table
-from lope.runs.evaluation import Trial, trace_episodes
-from lope.runs.folder import Run, RunPath
+from lope.runs.evaluation import Evaluator, trace_episodes
+from lope.runs.folder import REPLACED, Run, RunPath
 from lope.runs.playback import SHORT_SECONDS, record
-from lope.runs.storage import replacing
 from lope.runs.trained import TrainedPolicy
-from lope.sim.locomotion import Locomotion
-from lope.skills.reruns import REPLACED
-from lope.world import make_environments
+from lope.sim.task.locomotion import Locomotion
 
 # Each video takes seconds to draw and about a megabyte of the page.
 MOST_VIDEOS = 6
@@ -90,11 +89,11 @@ def _episode(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> dict[st
     """A footfall diagram and a video. Where they cannot be made, the page says why."""
     parts: dict[str, str | None] = {}
     try:
-        trial = Trial.of(run, settings, plugins)
-        with closing(make_environments(trial.registry, trial.config.world, 1, 0)) as envs:
+        evaluator = Evaluator.of(run, settings, plugins)
+        with closing(make_environments(evaluator.registry, evaluator.config.world, 1, 0)) as envs:
             if isinstance(envs, Locomotion) and envs.body.feet:
                 (trace,) = trace_episodes(
-                    envs, TrainedPolicy(trial.agent, 0), run.config.eval.deterministic
+                    envs, TrainedPolicy(evaluator.agent, 0), run.config.eval.deterministic
                 )
                 parts["footfalls"] = _svg(
                     figures.footfalls(trace["contact"], envs.body.feet, envs.step_seconds)

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from lope.config import PARENT_KEYS
+from lope.config.schema import PARENT_KEYS
+from lope.report.comparison import compare_with_scratch
 from lope.report.statistics import interquartile_mean, with_interval
 from lope.runs.folder import Run, is_run
 from lope.runs.trained import SavedPolicy
-from lope.skills.comparison import compare_with_scratch
 
 Table = Sequence[Mapping[str, Any]]
 Groups = Mapping[str, Sequence[Run]]

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from lope.errors import LopeError
-from lope.runs.storage import load_state, referenced_blocks, save_state, write_errors
-from lope.state import State
+from lope.base.errors import LopeError
+from lope.base.files import write_errors
+from lope.base.state import State
+from lope.runs.storage import load_state, referenced_blocks, save_state
 
 
 class Checkpoints:
@@ -28,7 +29,8 @@ class Checkpoints:
                 if block.name not in used:
                     block.unlink()
 
-    def load(self) -> State:
+    def load(self) -> tuple[State, int]:
+        """The state, and the version of the format that it is in."""
         if not self.latest.exists():
             return load_state(self.previous, self.blocks)
         try:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from lope.agent import Agent
-from lope.config import RunConfig, World
-from lope.errors import unknown
-from lope.registry import Plugins, Registry
-from lope.resolution import stack
+from lope.base.errors import unknown
+from lope.base.seeding import seeded_torch, stream_seed
+from lope.base.settings import merge, validate
+from lope.config.schema import RunConfig, World
+from lope.config.world import Name, make_environments
+from lope.envs.fit import check_layouts
+from lope.parts.agent import Agent
+from lope.parts.registry import Plugins, Registry
+from lope.runs.environment import changed_world
 from lope.runs.folder import Run, RunPath
 from lope.runs.trained import SavedPolicy, TrainedPolicy
-from lope.seeding import seeded_torch, stream_seed
-from lope.settings import merge, validate
 from lope.sim import Environments, Outcome, Trace
-from lope.skills.matching import check_layouts
-from lope.world import Name, make_environments, resolve_world
 
 MOST_ENVIRONMENTS = 128
 
@@ -49,11 +49,12 @@ def trace_episodes(envs: Environments, policy: TrainedPolicy, deterministic: boo
     ]
 
 
-class Trial:
+class Evaluator:
     """A policy, and the world in which it is tried."""
 
     def __init__(self, registry: Registry, config: RunConfig, agent: Agent) -> None:
         self.registry, self.config, self.agent = registry, config, agent
+        self.policy = TrainedPolicy(agent)
         self.envs: Environments | None = None
 
     @classmethod
@@ -63,16 +64,16 @@ class Trial:
         settings: Mapping[str, Any],
         plugins: Plugins,
         others: Mapping[str, str] | None = None,
-    ) -> "Trial":
+    ) -> "Evaluator":
         """A run's best policy in the run's own world, but for `others` by role and `settings`."""
         run, changes = Run(path), merge(settings)
-        for key in changes.keys() - {*World.model_fields, "eval"}:
-            raise unknown("setting", key, [*World.model_fields, "eval"])
+        if strange := changes.keys() - {*World.model_fields, "eval"}:
+            raise unknown("setting", min(strange), [*World.model_fields, "eval"])
         registry = run.registry(plugins, with_environment=True)
-        values = stack(registry, [run.config.model_dump() | dict(others or {}), changes])
-        if others or changes.keys() - {"eval"}:
-            values |= dict(resolve_world(registry, values))
-        return cls(registry, validate(RunConfig, values), SavedPolicy(run).build(registry))
+        evaluation = {"eval": changes.pop("eval", {})}
+        world = changed_world(registry, run.config.world, others or {}, changes)
+        config = validate(RunConfig, merge(run.config.model_dump(), evaluation) | dict(world))
+        return cls(registry, config, SavedPolicy(run).build(registry))
 
     def score(self, seed: int) -> dict[str, Any]:
         config, wanted, traces = self.config, self.config.eval.episodes, list[Trace]()
@@ -81,10 +82,10 @@ class Trial:
             self.registry, config.world, count, seed, threads=config.threads
         )
         self.envs.rng = np.random.default_rng(seed)
-        policy = TrainedPolicy(self.agent, seed)
+        self.policy.generator.manual_seed(seed)
         with seeded_torch(seed, "evaluation"):
             while len(traces) < wanted:
-                traces += trace_episodes(self.envs, policy, config.eval.deterministic)
+                traces += trace_episodes(self.envs, self.policy, config.eval.deterministic)
         del traces[wanted:]
         returns = [trace["reward"].sum() for trace in traces]
         return {
@@ -116,5 +117,5 @@ def evaluate(
     """
     named = {role: os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name}
     changes = merge({} if episodes is None else {"eval.episodes": episodes}, settings or {})
-    with closing(Trial.of(run, changes, plugins, named)) as trial:
-        return trial.score(stream_seed(seed, "lope eval"))
+    with closing(Evaluator.of(run, changes, plugins, named)) as evaluator:
+        return evaluator.score(stream_seed(seed, "lope eval"))

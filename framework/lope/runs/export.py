@@ -13,15 +13,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lope.agent import Agent
-from lope.errors import LopeError, import_extra
-from lope.registry import Plugins
-from lope.runs.evaluation import Trial
+from lope.base.errors import LopeError, import_extra
+from lope.base.files import replacing
+from lope.config.world import make_body
+from lope.parts.agent import Agent
+from lope.parts.registry import Plugins
+from lope.runs.evaluation import Evaluator
 from lope.runs.folder import Run, RunPath, save_model
-from lope.runs.storage import replacing
 from lope.runs.trained import SavedPolicy
 from lope.sim import Body, LocomotionSettings
-from lope.world import make_body
 
 
 class _Actor(nn.Module):
@@ -40,11 +40,22 @@ class _Actor(nn.Module):
             else values.reshape(values.shape[0], -1)
             for group, values in zip(self.spaces.groups, inputs, strict=True)
         ]
-        observation = nn.functional.pad(torch.cat(columns, 1), (0, layout.critic_only))
+        observation = torch.cat(columns, 1)
+        if layout.constants:
+            observation = self._with_constants(observation)
+        observation = nn.functional.pad(observation, (0, layout.critic_only))
         commands = self.spaces.commands(self.policy.mode(observation).float(), torch)
         return commands.to(torch.int64 if layout.choices else torch.float32).reshape(
             -1, *layout.action_shape
         )
+
+    def _with_constants(self, observation: Tensor) -> Tensor:
+        """Take a fixed command from the input if that has it. Any other width fails to reshape."""
+        rows, sensed = observation.shape[0], self.spaces.sensed_size
+        constants = torch.tensor(self.spaces.layout.constants).expand(rows, -1)
+        both = torch.cat([observation, constants], 1)[:, sensed:]
+        command = both.reshape(rows, -1, constants.shape[1])[:, 0]
+        return torch.cat([observation[:, :sensed], command], 1)
 
 
 def export(
@@ -76,12 +87,15 @@ def export(
         "inputs": [group.model_dump() for group in spaces.groups],
     }
     files = [file]
-    world = Trial.of(run, settings, plugins).config if settings else run.config
+    world = Evaluator.of(run, settings, plugins).config if settings else run.config
     if world.robot and world.task:
         body, task = make_body(world)
+        columns = spaces.layout.observation_names or ()
+        names_of_constants = columns[spaces.sensed_size : spaces.policy_size]
         files.append(file.with_name(f"{file.stem}-simulation.mjz"))
         metadata |= _robot_metadata(body, task) | {
-            "observation_names": (spaces.layout.observation_names or ())[: spaces.policy_size],
+            "observation_names": columns[: spaces.sensed_size],
+            "fixed_command": dict(zip(names_of_constants, spaces.layout.constants, strict=True)),
             "simulation": files[1].name,
         }
         save_model(body.spec, files[1])
@@ -93,7 +107,9 @@ def export(
 
 def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    batch = torch.export.Dim("batch")
+    shape: dict[int, Any] = {0: torch.export.Dim("batch")}
+    if actor.spaces.layout.constants:
+        shape[1] = torch.export.Dim.DYNAMIC
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -101,7 +117,7 @@ def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
             torch.no_grad(),
         ):
             traced = torch.export.export(
-                actor, (examples,), dynamic_shapes=[[{0: batch}] * len(examples)]
+                actor, (examples,), dynamic_shapes=[[shape] * len(examples)]
             )
             program = torch.onnx.export(
                 traced, input_names=names, output_names=["action"], verbose=False

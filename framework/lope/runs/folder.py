@@ -18,22 +18,28 @@ from typing import Any
 import filelock
 import mujoco
 
-from lope.config import PARENT_KEYS, Recipe, RunConfig
-from lope.errors import LopeError
-from lope.paths import anchor_paths
-from lope.registry import Plugins, Registry
+from lope.base.errors import LopeError
+from lope.base.files import replacing, sync, write_errors
+from lope.base.paths import anchor_paths
+from lope.base.settings import validate
+from lope.base.state import State
+from lope.base.yaml_files import read_yaml, to_yaml
+from lope.config.schema import PARENT_KEYS, RunConfig
+from lope.config.task_pieces import pieces_used
+from lope.parts.recipe import Recipe
+from lope.parts.registry import Plugins, Registry
 from lope.runs.checkpoints import Checkpoints
-from lope.runs.storage import check_format, load_state, replacing, save_state, sync, write_errors
-from lope.settings import validate
-from lope.sim.importing.sources import compile_spec
-from lope.state import State
-from lope.yaml_files import read_yaml, to_yaml
+from lope.runs.migrations import migrate_checkpoint, migrate_config, migrate_policy
+from lope.runs.storage import load_state, save_state
+from lope.sim.robot.sources import compile_spec
 
 RunPath = str | os.PathLike[str]
 
 LOCK = ".lock"
+REPLACED = ".replaced"
+"""Where a pipeline keeps the runs that it has trained anew."""
 FIRST_FILES = {LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
-INCIDENTAL = ("threads", "device", "precision", "log_every", "checkpoint_seconds")
+INCIDENTAL = ("threads", "device", "backend", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
 
@@ -69,8 +75,7 @@ class Run(os.PathLike[str]):
             hint = f"it holds the runs {', '.join(inner[:5])}" if inner else "it has no config.yaml"
             raise LopeError(f"{self.path} is not a run: {hint}")
         stored = read_yaml(file)
-        check_format(stored.get("format"), file)
-        self.config = validate(RunConfig, anchor_paths(stored, self.path))
+        self.config = validate(RunConfig, anchor_paths(migrate_config(stored, file), self.path))
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -92,7 +97,7 @@ class Run(os.PathLike[str]):
         """A new run, locked. Its config comes last, so a folder that has one can be resumed."""
         sources = {
             f"{role} {name}": registry.offers[role][name].source
-            for role, name in _names_used(config, with_environment=True, with_training=True)
+            for role, name in _names_used(config)
         }
         versions = {name: version(name) for name in RECORDED_PACKAGES}
         record = {
@@ -131,7 +136,18 @@ class Run(os.PathLike[str]):
     ) -> Registry:
         """The caller's plugins, checked to cover this run. The run itself imports nothing."""
         registry = Registry(plugins)
-        for role, name in _names_used(self.config, with_environment, with_training):
+        self.check_offered(registry, with_environment=with_environment, with_training=with_training)
+        return registry
+
+    def check_offered(
+        self,
+        registry: Registry,
+        *,
+        with_agent: bool = True,
+        with_environment: bool = False,
+        with_training: bool = False,
+    ) -> None:
+        for role, name in _names_used(self.config, with_agent, with_environment, with_training):
             if name not in registry.offers[role]:
                 record = self.path / "versions.json"
                 sources = json.loads(record.read_text())["plugins"] if record.exists() else {}
@@ -146,7 +162,6 @@ class Run(os.PathLike[str]):
                 f"{self.path} uses an environment from the module {module!r}; "
                 f"if you trust it, add --plugin {shlex.quote(module)}"
             )
-        return registry
 
     @property
     def metrics(self) -> list[dict[str, Any]]:
@@ -206,7 +221,7 @@ class Run(os.PathLike[str]):
         path = self.path / "policy.safetensors"
         if not path.exists():
             raise LopeError(f"{self.path} has no policy yet: it is saved at the first evaluation")
-        return load_state(path)
+        return migrate_policy(*load_state(path))
 
     def save_checkpoint(self, state: State) -> None:
         with write_errors(self.path):
@@ -214,7 +229,7 @@ class Run(os.PathLike[str]):
         Checkpoints(self.path / "checkpoint").save(state)
 
     def load_checkpoint(self) -> State:
-        return Checkpoints(self.path / "checkpoint").load()
+        return migrate_checkpoint(*Checkpoints(self.path / "checkpoint").load(), self.config)
 
 
 @contextmanager
@@ -250,18 +265,20 @@ def _save_config(config: RunConfig, folder: Path) -> None:
 
 
 def _names_used(
-    config: RunConfig, with_environment: bool, with_training: bool
+    config: RunConfig,
+    with_agent: bool = True,
+    with_environment: bool = True,
+    with_training: bool = True,
 ) -> Iterator[tuple[str, str]]:
     if with_training:
         yield "algorithm", config.algo
         yield from _named(config, "sampler", "buffer")
-    for recipe in filter(None, (config, config.source, *config.components)):
-        yield from _named(recipe, "policy", "critic")
+    if with_agent:
+        for recipe in filter(None, (config, config.source, *config.components)):
+            yield from _named(recipe, "policy", "critic")
     if with_environment and config.task:
-        terms = config.task["terms"] if config.robot else {}
-        yield from (("term", name) for name, settings in terms.items() if settings is not None)
-        if not config.robot:  # A robot's task is whole in the config; others bring code.
-            yield "task", config.task["name"]
+        # A robot's task is a list of pieces; any other brings code of its own.
+        yield from pieces_used(config) if config.robot else [("task", config.task["name"])]
 
 
 def _named(recipe: Recipe, *roles: str) -> Iterator[tuple[str, str]]:

@@ -5,27 +5,38 @@ import math
 import numpy as np
 from torch import Tensor
 
-from lope.errors import LopeError
-from lope.interfaces import Metrics
-from lope.sim import Outcome
-from lope.state import Stateful
+from lope.base.errors import LopeError
+from lope.base.state import Stateful
+from lope.envs.environments import Outcome
+from lope.parts.interfaces import Metrics
 
 
-class Tally(Stateful):
+class MetricsWindow(Stateful):
+    unsaved = {"unread"}
+
     def __init__(self, envs: int) -> None:
         self.returns = np.zeros(envs)
         self.lengths = np.zeros(envs, int)
         self.dropped_steps = 0
         self.sums: dict[str, float] = {}
         self.counts: dict[str, int] = {}
+        self.unread: list[Metrics] = []
 
     def add(self, metrics: Metrics) -> None:
-        """Count a learner's figures."""
-        for name, figure in metrics.items():
-            value = figure.item() if isinstance(figure, Tensor) else float(figure)
-            if not math.isfinite(value):
-                raise LopeError(f"the learner's {name} became {value}")
-            self._count(name, value, 1)
+        """Keep a learner's figures. Reading them now would make a GPU wait."""
+        self.unread.append(metrics)
+
+    def read(self, step: int) -> None:
+        """Count the figures that were kept, which must be finite."""
+        unread, self.unread = self.unread, []
+        for metrics in unread:
+            for name, figure in metrics.items():
+                value = figure.item() if isinstance(figure, Tensor) else float(figure)
+                if not math.isfinite(value):
+                    network = name.removesuffix("_loss")
+                    subject = f"learner's {name}" if network == name else f"{network}'s loss"
+                    raise LopeError(f"the {subject} became {value} at step {step}")
+                self._count(name, value, 1)
 
     def add_step(self, outcome: Outcome) -> None:
         self.returns[outcome.first] = self.lengths[outcome.first] = 0
@@ -35,6 +46,8 @@ class Tally(Stateful):
         self.dropped_steps += int(outcome.stepped.sum()) - valid
         for name, scores in outcome.terms.items():
             self._count(f"reward/{name}", float(scores[outcome.valid].sum()), valid)
+        for name, figures in outcome.figures.items():
+            self._count(name, float(figures[outcome.valid].sum()), valid)
         if ended := int(outcome.ended.sum()):
             self._count("episode_return", float(self.returns[outcome.ended].sum()), ended)
             self._count("episode_length", float(self.lengths[outcome.ended].sum()), ended)

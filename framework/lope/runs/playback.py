@@ -14,16 +14,16 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from lope.errors import LopeError, import_extra
-from lope.registry import Plugins
-from lope.runs.evaluation import Trial, step_episodes
+from lope.base.errors import LopeError, import_extra
+from lope.base.files import replacing
+from lope.base.seeding import stream_seed
+from lope.config.world import make_environments
+from lope.parts.registry import Plugins
+from lope.runs.evaluation import Evaluator, step_episodes
 from lope.runs.folder import RunPath
-from lope.runs.storage import replacing
 from lope.runs.trained import TrainedPolicy
-from lope.seeding import stream_seed
-from lope.sim.locomotion import Locomotion
-from lope.sim.rendering import aim
-from lope.world import make_environments
+from lope.sim.camera import aim
+from lope.sim.task.locomotion import Locomotion
 
 FRAMES_PER_SECOND = 22
 SHORT_SECONDS = 5.0
@@ -42,12 +42,12 @@ def record(
     write = {".gif": _write_gif, ".mp4": _write_mp4}.get(file.suffix.lower())
     if write is None:
         raise LopeError(f"cannot write {file}: a video's name must end in .gif or .mp4")
-    trial, seed = Trial.of(run, settings or {}, plugins), stream_seed(seed, "lope play")
-    envs = make_environments(trial.registry, trial.config.world, 1, seed, render=True)
+    evaluator, seed = Evaluator.of(run, settings or {}, plugins), stream_seed(seed, "lope play")
+    envs = make_environments(evaluator.registry, evaluator.config.world, 1, seed, render=True)
     stride = max(1, round(1 / (FRAMES_PER_SECOND * envs.step_seconds)))
     with closing(envs):
         steps = step_episodes(
-            envs, TrainedPolicy(trial.agent, seed), trial.config.eval.deterministic
+            envs, TrainedPolicy(evaluator.agent, seed), evaluator.config.eval.deterministic
         )
         frames = [
             envs.render()
@@ -83,15 +83,17 @@ def view(
     run: RunPath, *, seed: int = 0, settings: Mapping[str, Any] | None = None, plugins: Plugins = ()
 ) -> None:
     """Play episodes in a window on the desktop until it is closed. It opens no network port."""
-    trial = Trial.of(run, settings or {}, plugins)
+    evaluator = Evaluator.of(run, settings or {}, plugins)
     if sys.platform == "linux" and not (
         os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
         raise LopeError("there is no display for the viewer; add --video play.gif")
-    envs = make_environments(trial.registry, trial.config.world, 1, stream_seed(seed, "lope play"))
+    envs = make_environments(
+        evaluator.registry, evaluator.config.world, 1, stream_seed(seed, "lope play")
+    )
     if not isinstance(envs, Locomotion):
         raise LopeError("the viewer shows Lope's own robots; add --video play.gif")
-    model, policy = envs.body.model, TrainedPolicy(trial.agent, seed)
+    model, policy = envs.body.model, TrainedPolicy(evaluator.agent, seed)
     data = mujoco.MjData(model)
     with closing(envs), _window(model, data) as window:
         aim(window.cam, envs.body, overhead=bool(envs.task.walls))
@@ -101,11 +103,11 @@ def view(
         )
         due = time.perf_counter()
         while window.is_running():
-            for _ in step_episodes(envs, policy, trial.config.eval.deterministic):
+            for _ in step_episodes(envs, policy, evaluator.config.eval.deterministic):
                 if not window.is_running():
                     return
                 with window.lock():
-                    mujoco.mj_forward(model, envs.batch.get_data(0, data))
+                    mujoco.mj_forward(model, envs.physics.data(0, data))
                 window.sync()
                 due = max(due + envs.step_seconds, time.perf_counter())
                 time.sleep(max(0, due - time.perf_counter()))

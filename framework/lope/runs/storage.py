@@ -1,7 +1,6 @@
 """Trees of tensors and JSON values as safetensors files, written atomically."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,20 +13,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from lope.config import FORMAT
-from lope.errors import LopeError
-from lope.state import State
+from lope.base.errors import LopeError
+from lope.base.files import replacing
+from lope.base.state import State
+from lope.config.schema import FORMAT
 
 BLOCK_BYTES = 4 << 20
-
-
-@contextmanager
-def write_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, SafetensorError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise LopeError(f"cannot write {path}: {reason}") from error
 
 
 @contextmanager
@@ -38,28 +29,12 @@ def _read_errors(path: Path) -> Iterator[None]:
         raise LopeError(f"cannot read {path}: {error}") from None
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to; it takes the place of `path` only once it is whole on disk."""
-    aside = path.with_name(f".partial-{path.name}")
-    with write_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield aside
-            sync(aside)
-            aside.replace(path)
-        finally:
-            aside.unlink(missing_ok=True)
-
-
-def sync(path: Path) -> None:
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
-
-
-def check_format(version: Any, path: Path) -> None:
-    if str(version) != str(FORMAT):
-        raise LopeError(f"{path} has format {version} and this Lope reads {FORMAT}; upgrade Lope")
+def check_format(version: Any, path: Path) -> int:
+    if str(version) not in map(str, range(1, FORMAT + 1)):
+        raise LopeError(
+            f"{path} has format {version} and this Lope reads 1 to {FORMAT}; upgrade Lope"
+        )
+    return int(version)
 
 
 def save_state(
@@ -82,11 +57,12 @@ def save_state(
         aside.write_bytes(save({name: each.clone() for name, each in tensors.items()}, metadata))
 
 
-def load_state(path: Path, blocks: Path | None = None) -> State:
+def load_state(path: Path, blocks: Path | None = None) -> tuple[State, int]:
+    """The state, and the version of the format that it is in."""
     with _read_errors(path), safe_open(path, "pt") as file:
         metadata = file.metadata() or {}
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    check_format(metadata.get("format"), path)
+    version = check_format(metadata.get("format"), path)
     if metadata.get("checksum") != _checksum(metadata.get("content", ""), tensors):
         raise LopeError(f"cannot read {path}: it was changed after it was saved")
     content = json.loads(metadata["content"])
@@ -94,7 +70,7 @@ def load_state(path: Path, blocks: Path | None = None) -> State:
         tensors[name] = torch.cat(
             [_load_block((blocks or path.parent) / Path(each).name) for each in pieces]
         )
-    return _decode(content["tree"], tensors)
+    return _decode(content["tree"], tensors), version
 
 
 def referenced_blocks(path: Path) -> set[str]:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from lope.agent import Agent
-from lope.errors import LopeError
-from lope.interfaces import Learner
-from lope.registry import Plugins, Registry
+from lope.base.errors import LopeError
+from lope.base.state import State, StateMismatch
+from lope.capture import Captured
+from lope.envs.spaces import Layout
+from lope.parts.agent import Agent
+from lope.parts.interfaces import CPU, Learner
+from lope.parts.registry import Plugins, Registry
 from lope.runs.folder import Run, RunPath
-from lope.sim.spaces import Layout
-from lope.state import State
 
 
 class SavedPolicy:
@@ -48,9 +49,9 @@ class SavedPolicy:
         agent = Agent(registry, self.run.config.recipe, self.layout)
         try:
             agent.load_state_dict(self.agent)
-        except RuntimeError as error:
+        except (RuntimeError, StateMismatch) as error:
             raise LopeError(
-                f"the policy of {self.run.path} does not fit its config.yaml"
+                f"the policy of {self.run.path} does not fit its config.yaml: {error}"
             ) from error
         return agent
 
@@ -60,6 +61,10 @@ class TrainedPolicy:
 
     def __init__(self, agent: Agent, seed: int | None = None) -> None:
         self.agent, self.spaces = agent, agent.setup.spaces
+        self.mode, self.draw = (
+            Captured(each, agent.networks(), "traced", CPU)
+            for each in (agent.policy.mode, agent.policy.forward)
+        )
         self.generator = torch.Generator()
         if seed is None:
             self.generator.seed()
@@ -71,13 +76,13 @@ class TrainedPolicy:
         actions = self.act_on_rows(self.spaces.flatten(observation), deterministic)
         return actions[0] if self.spaces.is_single(observation) else actions
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def act_on_rows(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
         policy, observation = self.agent.policy, torch.from_numpy(rows)
         if deterministic:
-            return self.spaces.to_env(policy.mode(observation).numpy())
+            return self.spaces.to_env(self.mode(observation).numpy())
         noise = torch.randn(len(rows), policy.noise_size, generator=self.generator)
-        return self.spaces.to_env(policy.forward(observation, noise).numpy())
+        return self.spaces.to_env(self.draw(observation, noise).numpy())
 
     @torch.inference_mode()
     def value(self, observation: Any) -> Any:

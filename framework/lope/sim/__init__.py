@@ -1,24 +1,47 @@
-"""Environments in batches: MuJoCo robots and their tasks, and Gymnasium in and out."""
+"""What robots and tasks are written with."""
 
-from lope.sim.body import Body
-from lope.sim.environments import Environments, Outcome, Trace
-from lope.sim.finite import FiniteModel
-from lope.sim.measurements import Measurements
-from lope.sim.robot import Robot, RobotSettings
-from lope.sim.scores import bell, cone, row_means
-from lope.sim.spaces import Spaces
-from lope.sim.task import LocomotionSettings, Task, Term
+from lope.envs.environments import Environments, Outcome, Trace
+from lope.envs.finite import FiniteModel
+from lope.envs.spaces import Spaces
+from lope.sim.physics import Physics
+from lope.sim.robot.body import Body
+from lope.sim.robot.settings import Robot, RobotSettings
+from lope.sim.task.episode import Episode
+from lope.sim.task.measurements import Measurements
+from lope.sim.task.pieces import (
+    Check,
+    Command,
+    Curriculum,
+    Ending,
+    Event,
+    ModelFields,
+    Observation,
+    Start,
+    Term,
+)
+from lope.sim.task.scores import bell, cone, row_means
+from lope.sim.task.settings import LocomotionSettings, Task
 
 __all__ = [
     "Body",
+    "Check",
+    "Command",
+    "Curriculum",
+    "Ending",
     "Environments",
+    "Episode",
+    "Event",
     "FiniteModel",
     "LocomotionSettings",
     "Measurements",
+    "ModelFields",
+    "Observation",
     "Outcome",
+    "Physics",
     "Robot",
     "RobotSettings",
     "Spaces",
+    "Start",
     "Task",
     "Term",
     "Trace",

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, cast
 
 import gymnasium
 import mujoco
 import numpy as np
 
-from lope.sim.environments import Environments, Outcome
-from lope.sim.importing.sources import silence_mujoco
-from lope.sim.simulations import Simulations
+from lope.envs.background import Background
+from lope.envs.environments import Environments, Outcome
+from lope.envs.mujoco_support import silence_mujoco
+from lope.sim.physics import NO_STAGE, BatchPhysics
 
 Rows = np.ndarray | slice
 
@@ -18,7 +20,7 @@ Rows = np.ndarray | slice
 class BatchedGymnasium(Environments):
     """The reward is speed along x, plus a bonus for staying healthy, minus costs."""
 
-    unsaved = {"batch", "qpos", "qvel", "scratch", "substeps", "contact_forces"}
+    unsaved = {"batch", "qpos", "qvel", "scratch", "substeps", "contact_forces", "background"}
     tags = frozenset({"mujoco"})
 
     speed_weight = 1.0
@@ -44,9 +46,16 @@ class BatchedGymnasium(Environments):
             super().__init__(count, seed, cast(Any, env.spec).max_episode_steps)
         self.observation_space, self.action_space = stock.observation_space, stock.action_space
         self.substeps, self.step_seconds = stock.frame_skip, stock.dt
-        self.simulations = Simulations(stock.model, count, threads, background, self.feels_contacts)
-        self.batch, self.scratch = self.simulations.batch, stock.data
-        self.qpos, self.qvel, *_ = map(self.batch.bind, ("qpos", "qvel", *self.derived_fields))
+        self.physics = BatchPhysics(
+            stock.model,
+            count,
+            threads,
+            persistent=self.feels_contacts,
+            stage_after_step=NO_STAGE,
+        )
+        self.background = Background(background)
+        self.batch, self.scratch = self.physics.batch, stock.data
+        self.qpos, self.qvel, *_ = map(self.physics.field, ("qpos", "qvel", *self.derived_fields))
         self.contact_forces = np.zeros((count, stock.model.nbody, 6))
         self.observation = np.zeros((count, *stock.observation_space.shape), np.float32)
         self.last_x = np.zeros(count)
@@ -65,7 +74,7 @@ class BatchedGymnasium(Environments):
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
         rows, noise, model = np.flatnonzero(mask), self.start_noise, self.batch.model
-        self.batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.physics.reset(rows)
         self.qpos[rows] += self.rng.uniform(-noise, noise, (len(rows), model.nq))
         self.qvel[rows] = (
             noise * self.rng.standard_normal((len(rows), model.nv))
@@ -80,9 +89,12 @@ class BatchedGymnasium(Environments):
     def advance(
         self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]
     ) -> Outcome:
+        return self.background.run(partial(self._advance, actions, mask), meanwhile)
+
+    def _advance(self, actions: np.ndarray, mask: np.ndarray) -> Outcome:
         ids = None if mask.all() else np.flatnonzero(mask)
-        self.batch.bind("ctrl")[:] = actions
-        self.simulations.step(ids, self.substeps, meanwhile)
+        self.physics.field("ctrl")[:] = actions
+        self.physics.step(ids, self.substeps)
         if self.feels_contacts:
             self._measure_contacts(mask)
         healthy = self.healthy()
@@ -93,7 +105,7 @@ class BatchedGymnasium(Environments):
             - self.contact_cost()
         )
         observation = self._take_in(slice(None) if ids is None else ids)
-        self.simulations.spoil_diverged(observation)
+        observation[self.physics.diverged()] = np.nan  # Which gets the step dropped.
         return Outcome(observation, reward, ~healthy, np.zeros(self.count, bool))
 
     def _take_in(self, rows: Rows) -> np.ndarray:
@@ -112,7 +124,7 @@ class BatchedGymnasium(Environments):
             self.contact_forces[index] = forces
 
     def close(self) -> None:
-        self.simulations.close()
+        self.background.close()
 
 
 class HalfCheetah(BatchedGymnasium):
@@ -152,7 +164,7 @@ class Ant(BatchedGymnasium):
         return [self.qpos[:, 2:], self.qvel, self.contact_forces[:, 1:].clip(-1, 1)]
 
     def x(self) -> np.ndarray:
-        return self.batch.bind("xpos")[:, 1, 0]
+        return self.physics.field("xpos")[:, 1, 0]
 
     def healthy(self) -> np.ndarray:
         return (self.qpos[:, 2] >= 0.2) & (self.qpos[:, 2] <= 1)
@@ -166,7 +178,7 @@ class Humanoid(BatchedGymnasium):
     feels_contacts, derived_fields = True, ("cinert", "cvel", "qfrc_actuator", "xipos")
 
     def observe(self) -> list[np.ndarray]:
-        field = self.batch.bind
+        field = self.physics.field
         return [
             self.qpos[:, 2:],
             self.qvel,
@@ -178,7 +190,7 @@ class Humanoid(BatchedGymnasium):
 
     def x(self) -> np.ndarray:
         masses = self.batch.model.body_mass
-        return self.batch.bind("xipos")[..., 0] @ masses / masses.sum()
+        return self.physics.field("xipos")[..., 0] @ masses / masses.sum()
 
     def healthy(self) -> np.ndarray:
         return (self.qpos[:, 2] > 1) & (self.qpos[:, 2] < 2)

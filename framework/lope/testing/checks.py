@@ -13,17 +13,18 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from lope.config import RunConfig
-from lope.errors import LopeError
-from lope.interfaces import Learner, Planner
-from lope.launch import process_set_up, resume, start_run
-from lope.registry import Plugins, Registry
-from lope.resolution import resolve
+from lope.base.errors import LopeError
+from lope.config.resolution import resolve
+from lope.config.schema import RunConfig
+from lope.parts.interfaces import Learner, Planner
+from lope.parts.registry import Plugins, Registry
 from lope.runs.evaluation import evaluate
 from lope.runs.folder import Run
 from lope.runs.trained import TrainedPolicy, load
 from lope.testing import toys
-from lope.training import Training
+from lope.training.building import build_training
+from lope.training.launch import process_set_up, resume, start_run
+from lope.training.loop import Training
 
 BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 SHORT = 600
@@ -97,7 +98,7 @@ class _Bench:
         config, rounds = self.config(self.zigzag, steps=2 * SHORT), count()
         with (
             process_set_up(config),
-            closing(Training(self.registry, config)) as training,
+            closing(build_training(self.registry, config)) as training,
             training.create_run(next(self.paths)) as run,
         ):
             training.run(

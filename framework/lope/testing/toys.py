@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from lope.sim.finite import Table
+from lope.envs.finite import Table
 
 
 class FiniteEnv(gymnasium.Env[int, Any]):

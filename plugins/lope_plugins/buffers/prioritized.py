@@ -5,7 +5,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 import lope
-from lope.learning import Schedule
+from lope.learning import Schedule, after_update, from_host
 from lope_plugins.buffers.replay import Replay, ReplaySettings
 
 LEAST_ERROR = 1e-3
@@ -64,14 +64,19 @@ class PrioritizedReplay(Replay):
         return self.priorities.draw(count, self.rng)
 
     def sample(self) -> lope.Batch:
+        slots, weight = from_host(self._draw_with_weights, self.setup.device)
+        return lope.Batch(**self.gather(slots.long()), slot=slots.long(), weight=weight.float())
+
+    def _draw_with_weights(self) -> np.ndarray:
         slots = self.draw_filled()
         weight = self.priorities.get(slots) ** -self.settings.correction(self.clock)
-        return lope.Batch(
-            **self.gather(slots), slot=slots, weight=(weight / weight.max()).astype(np.float32)
-        )
+        return np.stack([slots, weight / weight.max()])
 
     def note_errors(self, batch: lope.Batch, errors: Tensor) -> None:
-        error = errors.abs().reshape(-1, len(batch)).mean(0).cpu().numpy()
-        priorities = (error + LEAST_ERROR) ** self.settings.exponent
-        self.priorities.set(batch.slot.cpu().numpy(), priorities)
+        after_update(self._reprioritise, batch.slot, errors.abs().reshape(-1, len(batch)).mean(0))
+
+    def _reprioritise(self, slots: Tensor, errors: Tensor) -> None:
+        # An error that is not finite stops the run at the end of this round.
+        priorities = (errors.nan_to_num().cpu().numpy() + LEAST_ERROR) ** self.settings.exponent
+        self.priorities.set(slots.cpu().numpy(), priorities)
         self.highest = max(self.highest, float(priorities.max()))

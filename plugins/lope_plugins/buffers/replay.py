@@ -1,14 +1,15 @@
 """Experience replay with n-step returns."""
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
 
 import lope
+from lope.learning import from_host
 
 # These describe where an n-step transition ends; all other columns, where it starts.
 END_COLUMNS = ("terminated", "truncated", "next_action")
@@ -40,7 +41,7 @@ class Replay(lope.Buffer):
 
     name = "uniform"
     provides = {"replay"}
-    unsaved = {"on_device"}
+    unsaved = {"tensors"}
     settings: ReplaySettings
 
     def __init__(self, settings: ReplaySettings, setup: lope.Setup) -> None:
@@ -62,9 +63,9 @@ class Replay(lope.Buffer):
             "following": np.zeros(settings.capacity, np.int64),
             "filled": np.zeros(settings.capacity, bool),
         }
-        # Observations are most of a batch, so a GPU gets its own copy of them.
-        self.on_device: torch.Tensor | None = None
-        self._fill_device()
+        self.tensors: dict[str, Tensor] = {}
+        """The columns as tensors: the same memory, or on a GPU a copy."""
+        self._share_columns()
         self.newest = np.zeros(setup.envs.count, np.int64)
         self.slots_used = 0
         self.transitions = 0
@@ -84,8 +85,11 @@ class Replay(lope.Buffer):
         for name, column in columns.items():
             if name not in self.columns:
                 self.columns[name] = self._blank_like(column)
+                self._share_columns()
             self.columns[name][slots] = column
         self.mark(slots, filled=True)
+        if self.setup.device.type != "cpu":
+            self._copy_to_device(np.r_[slots, columns["following"]])
         self.transitions += len(slots)
         if self.transitions >= self.settings.warmup:
             self.batches_owed += len(slots) * self.settings.updates_per_step
@@ -93,13 +97,13 @@ class Replay(lope.Buffer):
     def mark(self, slots: np.ndarray, filled: bool) -> None:
         self.columns["filled"][slots] = filled
 
-    def batches(self) -> Iterator[lope.Batch]:
-        while self.batches_owed >= 1 and self.columns["filled"][: self.size].any():
-            self.batches_owed -= 1
-            yield self.sample()
+    def batches_due(self) -> int:
+        due = int(self.batches_owed) if self.columns["filled"][: self.size].any() else 0
+        self.batches_owed -= due
+        return due
 
     def sample(self) -> lope.Batch:
-        return lope.Batch(**self.gather(self.draw_filled()))
+        return lope.Batch(**self.gather(from_host(self.draw_filled, self.setup.device)))
 
     def draw(self, count: int) -> np.ndarray:
         """Slots to learn from. Override this to change what is replayed."""
@@ -112,51 +116,46 @@ class Replay(lope.Buffer):
             slots = np.concatenate([slots, drawn[self.columns["filled"][drawn]]])
         return slots[:count]
 
-    def gather(self, slots: np.ndarray) -> dict[str, Any]:
+    def gather(self, slots: Tensor) -> dict[str, Tensor]:
         """The n-step transitions from these slots. The extra `steps_between` is the discounted
         count of the states that each passes through."""
-        stored, last = self.columns, slots
-        reward, discount = stored["reward"][slots], stored["discount"][slots]
-        steps_between = np.zeros_like(reward)
+
+        def read(name: str, rows: Tensor) -> Tensor:
+            return self.tensors[name].index_select(0, rows)
+
+        last, reward, discount = slots, read("reward", slots), read("discount", slots)
+        steps_between = torch.zeros_like(reward)
         for _ in range(self.settings.n_step - 1):
-            following = stored["following"][last]
-            goes_on = stored["filled"][following]
-            last = np.where(goes_on, following, last)
+            following = read("following", last)
+            goes_on = read("filled", following)
+            last = torch.where(goes_on, following, last)
             weight = discount * goes_on
-            reward += weight * stored["reward"][last]
-            steps_between += weight
-            discount = np.where(goes_on, discount * stored["discount"][last], discount)
-        batch: dict[str, Any] = {
-            name: column.take(last if name in END_COLUMNS else slots, 0)
-            for name, column in stored.items()
-            if name not in ("observation", "following", "filled", "reward", "discount")
+            reward = reward + weight * read("reward", last)
+            steps_between = steps_between + weight
+            discount = torch.where(goes_on, discount * read("discount", last), discount)
+        batch = {
+            name: read(name, last if name in END_COLUMNS else slots)
+            for name in sorted(self.tensors.keys() - {"following", "filled", "reward", "discount"})
         }
-        batch["observation"] = self._observations(slots)
-        batch["next_observation"] = self._observations(stored["following"][last])
+        batch["next_observation"] = read("observation", read("following", last))
         return batch | {"reward": reward, "discount": discount, "steps_between": steps_between}
 
-    def _observations(self, slots: np.ndarray) -> np.ndarray | torch.Tensor:
-        if self.on_device is None:
-            return self.columns["observation"].take(slots, 0)
-        return self.on_device.index_select(0, torch.from_numpy(slots).to(self.setup.device))
+    def _share_columns(self) -> None:
+        try:
+            for name in self.columns.keys() - self.tensors.keys():
+                self.tensors[name] = torch.from_numpy(self.columns[name]).to(self.setup.device)
+        except torch.OutOfMemoryError:
+            raise lope.LopeError("the GPU has too little memory for buffer.capacity") from None
 
-    def _fill_device(self) -> None:
-        if self.setup.device.type != "cpu":
-            self.on_device = None  # Its memory is free before the new copy needs it.
-            try:
-                self.on_device = torch.from_numpy(self.columns["observation"]).to(self.setup.device)
-            except torch.OutOfMemoryError:
-                raise lope.LopeError("the GPU has too little memory for buffer.capacity") from None
+    def _copy_to_device(self, slots: np.ndarray) -> None:
+        rows = torch.from_numpy(slots).to(self.setup.device)
+        for name, column in self.columns.items():
+            self.tensors[name][rows] = torch.from_numpy(column[slots]).to(self.setup.device)
 
     def _allocate(self, observations: np.ndarray) -> np.ndarray:
         slots = (self.slots_used + np.arange(len(observations))) % self.settings.capacity
         self.slots_used += len(slots)
         self.columns["observation"][slots] = observations
-        if self.on_device is not None:
-            rows, values = (
-                torch.from_numpy(each).to(self.setup.device) for each in (slots, observations)
-            )
-            self.on_device[rows] = values
         self.mark(slots, filled=False)
         return slots
 
@@ -172,7 +171,8 @@ class Replay(lope.Buffer):
         for name, used in self.columns.items():
             self.columns[name] = self._blank_like(used)
             self.columns[name][: len(used)] = used
-        self._fill_device()
+        self.tensors = {}
+        self._share_columns()
 
 
 class RecentReplaySettings(ReplaySettings):

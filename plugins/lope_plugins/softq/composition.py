@@ -49,16 +49,18 @@ class Composition(lope.Planner):
         self.optimiser = Optimiser(self.policy, settings.policy_rate, clock=self.progress)
         self.states, self.alpha = torch.zeros(0), 1.0
         if setup.parents:  # Otherwise a checkpoint is about to restore these.
-            self.states = torch.cat([self.visited(parent.run) for parent in setup.parents])
-            own = [parent.carried["temperature"]["tuned"] for parent in setup.parents]
+            self.states = torch.cat([self.visited(parent) for parent in setup.parents])
+            own = [float(parent.carried["temperature"]["tuned"]) for parent in setup.parents]
             self.alpha = settings.temperature or statistics.geometric_mean(own)
             log.info("composing at temperature %.3g; the runs have %.3g and %.3g", self.alpha, *own)
 
-    def visited(self, run: lope.Run) -> torch.Tensor:
+    def visited(self, parent: lope.Parent) -> torch.Tensor:
         """A sample of the states in a run's replay buffer."""
-        stored = run.load_checkpoint()["buffer"].get("columns", {}).get("observation")
+        stored = parent.run.load_checkpoint()["buffer"].get("columns", {}).get("observation")
         if not isinstance(stored, np.ndarray):
-            raise lope.LopeError(f"{run.path} has no stock replay buffer to take states from")
+            raise lope.LopeError(
+                f"{parent.run.path} has no stock replay buffer to take states from"
+            )
         return torch.from_numpy(stored[self.rng.integers(len(stored), size=STATES_PER_PARENT)])
 
     def sweep(self) -> lope.Metrics:

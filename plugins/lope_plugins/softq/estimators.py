@@ -13,7 +13,7 @@ from lope_plugins.softq.sampling_network import SamplingNetwork
 Bandwidth = Literal["squared-median", "paper"]
 
 
-def soft_value(q: Tensor, log_proposal: Tensor, temperature: float) -> Tensor:
+def soft_value(q: Tensor, log_proposal: Tensor, temperature: Tensor) -> Tensor:
     """V = alpha log mean(exp(Q / alpha) / proposal), over the first dimension."""
     return temperature * (torch.logsumexp(q / temperature - log_proposal, 0) - math.log(len(q)))
 
@@ -37,7 +37,8 @@ def stein_direction(fixed: Tensor, score: Tensor, moved: Tensor, bandwidth: Band
     fixed, score, moved = (each.mT.contiguous() for each in (fixed, score, moved))
     offsets = fixed[:, None] - moved
     squared = offsets.square().sum(2, keepdim=True)
-    median = squared.flatten(0, 2).median(0).values
+    ranked = squared.flatten(0, 2).sort(0).values
+    median = ranked[(len(ranked) - 1) // 2]
     spread = median if bandwidth == "squared-median" else median.sqrt() / 2
     width = (spread / math.log(len(fixed) + 1)).clamp_(min=1e-6)
     kernel = torch.exp(-squared / width)
@@ -49,7 +50,7 @@ def stein_loss(
     critic: lope.Critic,
     observation: Tensor,
     noise: Tensor,
-    alpha: float,
+    alpha: Tensor | float,
     bandwidth: Bandwidth = "squared-median",
 ) -> Tensor:
     """A loss whose gradient is that of amortised SVGD toward exp(Q / alpha), all of it before

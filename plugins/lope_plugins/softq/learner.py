@@ -19,6 +19,7 @@ from lope.learning import (
     Target,
     Temperature,
     TemperatureSettings,
+    decide,
     uniform_actions,
 )
 from lope_plugins.softq.defaults import DEFAULTS, VARIANTS
@@ -65,17 +66,21 @@ class SoftLearner(lope.Learner):
         self.target.follow()
         self.temperature.tune(entropy)
 
-        self.updates += 1
-        if self.updates % self.settings.policy_period == 0:
+        if decide(self._count_update):
             self.improve_policy(batch.observation, alpha)
         return {"critic_loss": critic_loss, "entropy": entropy, "temperature": alpha}
 
+    def _count_update(self) -> bool:
+        """Whether it is the policy's turn."""
+        self.updates += 1
+        return self.updates % self.settings.policy_period == 0
+
     @abstractmethod
-    def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:
+    def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
         """V(s) under the target critic, and the policy's mean entropy."""
 
     @abstractmethod
-    def improve_policy(self, observation: Tensor, alpha: float) -> None:
+    def improve_policy(self, observation: Tensor, alpha: Tensor) -> None:
         """Move the policy toward exp(Q / alpha)."""
 
 
@@ -102,12 +107,12 @@ class SoftQ(SoftLearner):
     defaults, variants = DEFAULTS, VARIANTS
     settings: SoftQSettings
 
-    def soft_value(self, observation: Tensor, alpha: float) -> tuple[Tensor, float]:
+    def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
         """V(s) = alpha log of the integral of exp(Q(s,a) / alpha), and the mean entropy."""
         critic, settings = self.target.network, self.settings
         if self.spaces.levels:
             logits = critic.action_values(observation).amin(0) / (alpha * self.spaces.action_size)
-            entropy = torch.special.entr(logits.softmax(-1)).sum((-2, -1)).mean().item()
+            entropy = torch.special.entr(logits.softmax(-1)).sum((-2, -1)).mean()
             return alpha * logits.logsumexp(-1).sum(-1), entropy
 
         half = self.noise(settings.proposal_particles // 2, len(observation))
@@ -116,15 +121,15 @@ class SoftQ(SoftLearner):
         )
         noise = self.noise(settings.value_samples, len(observation))
         actions, log_proposal = fitted_proposal(particles).sample_with_log_probability(noise)
-        entropy = -log_proposal.mean().item()
-        if self.clock.step < settings.uniform_proposal_steps:
+        entropy, uniform_until = -log_proposal.mean(), settings.uniform_proposal_steps
+        if uniform_until and decide(lambda: self.clock.step < uniform_until):
             actions = uniform_actions(noise)
             log_proposal = torch.full_like(log_proposal, -self.spaces.action_size * math.log(2))
         return soft_value(critic.q(observation, actions).amin(0), log_proposal, alpha), entropy
 
-    def improve_policy(self, observation: Tensor, alpha: float) -> None:
+    def improve_policy(self, observation: Tensor, alpha: Tensor) -> None:
         if self.spaces.levels:
-            self.policy.get_buffer("temperature").fill_(alpha)
+            self.policy.get_buffer("temperature").copy_(alpha)
             return
         observation, settings = observation[: self.settings.policy_states], self.settings
         noise = self.noise(2, settings.particles, len(observation))

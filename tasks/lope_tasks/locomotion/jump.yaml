@@ -4,6 +4,7 @@ gait: jump
 period: 3.0
 duty: 0.48
 feet_together: true
+jump_height: 0.35
 fall_tilt: 40
 terms:
   apex: {weight: 7}

@@ -1,18 +1,21 @@
 """Terms that shape a gait. They follow the stride clock, which the robot observes: a foot
-should land at its phase 0 and lift at the task's `duty`."""
+should land at its phase 0 and lift at the commanded `duty`."""
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from lope.sim import LocomotionSettings, Measurements, Term, cone, row_means
 
+USUAL_RISE = 0.35
+
 
 class GaitTerm(Term):
     needs = ("legged",)
 
 
-def foot_phases(now: Measurements, task: LocomotionSettings) -> np.ndarray:
-    return (now.phase[:, None] + now.body.foot_phases * (not task.feet_together)) % 1
+def _sweep(phases: np.ndarray, duty: np.ndarray) -> np.ndarray:
+    """From 1 at landing evenly down to -1 at lift-off, and evenly back."""
+    return 1 - 2 * np.minimum(phases / duty, (1 - phases) / np.maximum(1 - duty, 1e-9))
 
 
 class Footfall(GaitTerm):
@@ -22,7 +25,7 @@ class Footfall(GaitTerm):
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         # Squared, so that standing on all feet, which is right half the time, earns little.
-        return row_means(now.contact == (foot_phases(now, task) < task.duty)) ** 2
+        return row_means(now.contact == (now.stride_phases < now.duty[:, None])) ** 2
 
 
 class Grounded(GaitTerm):
@@ -42,10 +45,8 @@ class Stride(GaitTerm):
     """The error in a foot's place at which its score reaches 0."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        reach = now.command[:, :1] * (task.period * now.body.unit_time * task.duty / 2)
-        error = now.foot_lead - reach * np.interp(
-            foot_phases(now, task), [0, task.duty, 1], [1, -1, 1]
-        )
+        reach = now.command[:, 0] * now.period * now.duty / 2
+        error = now.foot_lead - reach[:, None] * _sweep(now.stride_phases, now.duty[:, None])
         if len(now.body.feet) > 1:  # Where the feet are on average is a matter of balance.
             error -= row_means(error)[:, None]
         return row_means(cone(error, self.margin * now.body.size))
@@ -71,7 +72,9 @@ class Clearance(GaitTerm):
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         top = self.height * now.body.size
-        wanted = np.interp(foot_phases(now, task), [task.duty, (1 + task.duty) / 2, 1], [0, top, 0])
+        duty = now.duty[:, None]
+        swung = (now.stride_phases - duty) / np.maximum(1 - duty, 1e-9)
+        wanted = top * cone(swung - 0.5, 0.5)
         return row_means(cone(now.foot_clearance - wanted, 1.5 * top))
 
 
@@ -94,8 +97,8 @@ class Bounce(GaitTerm):
     name = "bounce"
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        take_off = max(task.period * (1 - task.duty) / 2, 1e-6) * now.body.unit_speed
-        wanted = np.interp(now.phase, [0, task.duty, 1], [-take_off, take_off, -take_off])
+        take_off = np.maximum(now.body.gravity * now.period * (1 - now.duty) / 2, 1e-6)
+        wanted = -take_off * _sweep(now.phase, now.duty)
         return cone(now.velocity[:, 2] - wanted, 1.2 * take_off)
 
 
@@ -103,17 +106,21 @@ class Apex(GaitTerm):
     """Be on a flight that tops out well above where the feet left the ground."""
 
     name = "apex"
-    rise: PositiveFloat = 0.35
-    """The rise that earns the full score."""
+    rise: PositiveFloat | None = None
+    """The rise that earns the full score; by default the commanded one, or with none 0.35."""
     on_beat: bool = False
     """Pay nothing early in the stance, so that one jump in a stride beats several hops."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        due = now.phase > 0.6 * task.duty
+        due = now.phase > 0.6 * now.duty
         # Pushing off earns half, which leads a robot that never left the ground to try.
         pushing = np.maximum(now.velocity[:, 2], 0) * due / 2
-        climb = np.square(np.where(now.airborne, now.velocity[:, 2], pushing)) / (
-            2 * now.body.gravity
-        )
-        score = np.sqrt(((now.rise + climb) / (self.rise * now.body.size)).clip(0, 1))
+        upward = np.where(now.airborne, now.velocity[:, 2], pushing)
+        apex = now.rise + np.square(upward) / (2 * now.body.gravity)
+        score = np.sqrt((apex / self._wanted(now)).clip(0, 1))
         return score * due if self.on_beat else score
+
+    def _wanted(self, now: Measurements) -> np.ndarray | float:
+        if self.rise:
+            return self.rise * now.body.size
+        return np.where(now.jump_height > 0, now.jump_height, USUAL_RISE * now.body.size)

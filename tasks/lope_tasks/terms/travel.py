@@ -21,17 +21,18 @@ class Speed(Term):
 
 
 class Roam(Term):
-    """Move at the task's speed or faster, in any direction."""
+    """Move at the commanded speed or faster, in any direction."""
 
     name = "roam"
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         speed = np.hypot(now.velocity[:, 0], now.velocity[:, 1])
-        return np.minimum(speed / max(abs(task.speed) * now.body.unit_speed, 1e-6), 1)
+        wanted = np.hypot(now.command[:, 0], now.command[:, 1])
+        return np.minimum(speed / np.maximum(wanted, 1e-6), 1)
 
 
 class AlongX(Term):
-    """Keep the task's speed along x, whatever the motion along y."""
+    """Keep the commanded speed along x, whatever the motion along y."""
 
     name = "along_x"
     axis: ClassVar[int] = 0
@@ -39,12 +40,12 @@ class AlongX(Term):
     """The error at which the score reaches 0. It falls with the error's square."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        error = now.velocity[:, self.axis] / now.body.unit_speed - task.speed
+        error = (now.velocity[:, self.axis] - now.command[:, 0]) / now.body.unit_speed
         return np.maximum(1 - np.square(error / self.margin), 0)
 
 
 class AlongY(AlongX):
-    """Keep the task's speed along y, whatever the motion along x."""
+    """Keep the commanded speed along y, whatever the motion along x."""
 
     name = "along_y"
     axis: ClassVar[int] = 1
@@ -100,7 +101,7 @@ class Upright(Term):
 
 
 class Tall(Term):
-    """Do not crouch."""
+    """Do not crouch below the commanded height."""
 
     name = "tall"
     needs = ("legged",)
@@ -108,7 +109,7 @@ class Tall(Term):
     """The drop of the centre of mass that halves the score."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        drop = np.maximum(now.body.standing_height - now.position[:, 2], 0)
+        drop = np.maximum(now.body_height - now.height, 0)
         return bell(drop, self.width * now.body.size)
 
 

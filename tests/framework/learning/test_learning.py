@@ -20,6 +20,7 @@ from lope.learning import (
     advantages,
     discounted_returns,
 )
+from lope.learning.networks import Layer
 
 
 @pytest.fixture
@@ -146,4 +147,55 @@ def test_temperature_modes(build, mode, expected):
     training = build({"env": "Pendulum-v1", "steps": 100, "learner.temperature.mode": mode})
     training.clock.step = 50
     training.learner.temperature.tune(entropy=0.6)
-    assert training.learner.temperature.value == pytest.approx(expected)
+    assert training.learner.temperature.value.item() == pytest.approx(expected)
+
+
+def test_soap_is_adam_along_the_eigenvectors_of_its_gradients():
+    layer = Layer(1, 2, 1)
+    layer.weight.detach().zero_()
+    optimiser = Optimiser(layer, 0.1, kind="soap")
+    along, across = torch.tensor([3.0, 4.0]) / 5, torch.tensor([-4.0, 3.0]) / 5
+
+    def step(gradient):
+        before = layer.weight.flatten().clone()
+        optimiser.minimise(layer.weight.flatten() @ gradient)
+        return (layer.weight.flatten() - before).detach()
+
+    # With no basis yet it is Adam. Then the basis turns to `across` and `along`.
+    torch.testing.assert_close(step(5 * along), torch.tensor([-0.1, -0.1]))
+    # The momentum turns with it, to 0 and 0.5. The squares stay where they were: 0.09 and 0.16.
+    means = np.array([0.1 * 2, 0.9 * 0.5 + 0.1 * 1]) / (1 - 0.9**2)
+    squares = np.array([0.99 * 0.09 + 0.01 * 2**2, 0.99 * 0.16 + 0.01 * 1**2]) / (1 - 0.99**2)
+    to_across, to_along = -0.1 * means / np.sqrt(squares)
+    torch.testing.assert_close(step(2 * across + along), to_across * across + to_along * along)
+
+
+def test_a_targets_buffers_follow_too():
+    network = torch.nn.BatchNorm1d(1)
+    target = Target(network, rate=0.5)
+    network(torch.tensor([[99.0], [101.0]]))
+    target.follow()
+    assert (target.network.running_mean.item(), target.network.num_batches_tracked) == (5, 1)
+
+
+def test_a_column_that_never_changed_reads_zero():
+    normaliser = Normaliser(np.ones(2, bool))
+    normaliser.observe(np.float32([[1.1, 1e6 + step % 2] for step in range(5000)]))
+    normaliser.refresh()
+    assert normaliser(torch.tensor([[1.11, 1e6 + 1]])).tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("source", [-1, 1])
+def test_a_column_that_is_new_or_was_constant_gathers_its_own_statistics(source):
+    rng, (parent, child) = (
+        np.random.default_rng(0),
+        (Normaliser(np.ones(2, bool)) for _ in range(2)),
+    )
+    parent.observe(rng.normal([0, 7], [1, 0], (100_000, 2)))
+    parent.refresh()
+    child.adopt(parent, np.array([0, source]))
+    rows = rng.normal([3, 0.5], [1, 0.05], (1000, 2))
+    child.observe(rows)
+    child.refresh()
+    seen = child(torch.from_numpy(rows).float())
+    assert [*seen.mean(0), seen[:, 1].std()] == pytest.approx([2.85, 0, 1], abs=0.1)

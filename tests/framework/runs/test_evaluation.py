@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -52,7 +53,7 @@ def test_act_takes_one_observation_or_a_batch(walked):
     policy, batch = lope.load(walked, seed=0), np.random.default_rng(0).normal(size=(7, 22))
     np.testing.assert_allclose(policy.act(batch)[3], policy.act(batch[3].tolist()), atol=1e-5)
     assert not np.allclose(*(policy.act(batch, deterministic=False) for _ in range(2)))
-    with pytest.raises(lope.LopeError, match=r"shape \(22,\), not \(21,\)"):
+    with pytest.raises(lope.LopeError, match=r"shape \(29,\), not \(21,\)"):
         policy.act(batch[0, 1:])
 
 
@@ -120,3 +121,22 @@ def test_the_viewer_plays_episodes_until_its_window_is_closed(walked):
     command = ["xvfb-run", "--auto-servernum", sys.executable, "-c", VIEW_THEN_CLOSE, walked.path]
     done = subprocess.run(command, env=desktop, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (0, "31 frames\n"), done.stderr
+
+
+def test_a_runs_own_environment_comes_from_its_folder(tiny):
+    settings = tiny | {"observe.history": 2, "task.speed": 0.2, "robot.control_hz": 20, "steps": 1}
+    run = lope.train("hopper", "walk", out="walk", settings=settings)
+    for env in (lope.make_env(run), lope.make_env("walk")):
+        observation, _ = env.reset(seed=0)
+        assert (env.dt, env.envs.task.speed) == (0.05, 0.2)
+        assert env.envs.layout == lope.load(run).spaces.layout
+        assert env.action_space.contains(lope.load(run).act(observation))
+    assert lope.make_env(run, settings={"task.seconds": 1}).envs.episode_steps == 20
+    lope.train("CartPole-v1", steps=1, out="point", settings={"env_options.max_episode_steps": 7})
+    assert lope.make_env(Path("point")).spec.max_episode_steps == 7
+    assert lope.make_env("point").observation_space.shape == (2,)
+
+
+def test_any_gait_is_judged_on_any_other(walked):
+    result = lope.evaluate(walked, task="track")
+    assert result["gait"] == "track" and result["speed_error"] > 0 and "turn_error" in result

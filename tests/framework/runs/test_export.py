@@ -80,3 +80,21 @@ def test_without_its_extra_export_names_the_command(walked, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     with pytest.raises(lope.LopeError, match=r'pip install "\.\[onnx\]"'):
         lope.export(walked, "policy.onnx")
+
+
+def test_a_fixed_command_may_be_left_out_of_the_input(walked, root, python):
+    lope.export(walked, "walker.onnx")
+    model, policy = onnxruntime.InferenceSession("walker.onnx"), lope.load(walked)
+    about = {
+        key: json.loads(text) for key, text in model.get_modelmeta().custom_metadata_map.items()
+    }
+    whole, sensed = lope.make_env(walked).reset(seed=0)[0][None], len(about["observation_names"])
+    np.testing.assert_allclose(whole[0, sensed:], list(about["fixed_command"].values()), rtol=1e-6)
+    for observation in (whole, whole[:, :sensed]):
+        np.testing.assert_allclose(
+            model.run(None, {"observation": observation})[0], policy.act(whole), atol=1e-5
+        )
+    for width in (sensed - 1, sensed + 1):
+        with pytest.raises(Exception, match="ONNXRuntimeError"):
+            model.run(None, {"observation": whole[:, :width]})
+    assert "final height" in python(root / "tests/files/0.1.0/drive_onnx.py", "walker.onnx")

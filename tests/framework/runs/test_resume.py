@@ -114,7 +114,7 @@ def test_an_environment_that_cannot_be_restored_starts_anew(caplog):
     assert "new episodes start" in caplog.text
     state = run.load_checkpoint()
     assert np.all(state["envs"]["elapsed"] == 10)
-    assert np.all(state["tally"]["lengths"] == 10)
+    assert np.all(state["window"]["lengths"] == 10)
     assert state["buffer"]["slots_used"] == 320 + 2 * 16
 
 

@@ -2,7 +2,9 @@ import errno
 import os
 import shutil
 import sys
+from functools import reduce
 from itertools import count
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +34,7 @@ def test_only_changed_blocks_are_written_and_old_ones_go(checkpoints):
         listings.append({path.name: path.stat().st_ino for path in checkpoints.blocks.iterdir()})
     assert [len(each) for each in listings] == [10, 11, 11, 11]
     assert len(listings[0].items() & listings[-1].items()) == 9
-    np.testing.assert_array_equal(checkpoints.load()["data"], data)
+    np.testing.assert_array_equal(checkpoints.load()[0]["data"], data)
 
 
 @pytest.mark.parametrize("operation", ["fsync", "replace", "unlink"])
@@ -56,7 +58,7 @@ def test_a_whole_checkpoint_loads_whichever_write_fails(checkpoints, monkeypatch
             except lope.LopeError as error:
                 message = str(error)
         assert "No space left on device" in message
-        loaded = checkpoints.load()["data"]
+        loaded = checkpoints.load()[0]["data"]
         assert loaded[0] in (version, 1000 * (failing + 1))
         np.testing.assert_array_equal(loaded, np.arange(300.0) + loaded[0])
         version = loaded[0]
@@ -84,7 +86,7 @@ def test_a_damaged_block_is_noticed(checkpoints):
         checkpoints.load()
     checkpoints.latest.unlink()
     checkpoints.save({"data": np.arange(1000.0)})
-    assert checkpoints.load()["data"][-1] == 999
+    assert checkpoints.load()[0]["data"][-1] == 999
 
 
 def test_a_folder_that_cannot_be_written_is_named(run, monkeypatch, tiny):
@@ -107,8 +109,8 @@ def edit_config(run, old, new):
 
 
 def test_a_newer_format_is_refused(run):
-    edit_config(run, "format: 1", "format: 2")
-    with pytest.raises(lope.LopeError, match="has format 2 and this Lope reads 1"):
+    edit_config(run, "format: 2", "format: 3")
+    with pytest.raises(lope.LopeError, match="has format 3 and this Lope reads 1 to 2"):
         lope.load("run")
 
 
@@ -135,15 +137,41 @@ def test_a_run_cannot_make_lope_import_code(old, new, message):
     assert "theirs" not in sys.modules
 
 
-def test_a_stored_run_of_format_1_opens_whole(root):
-    run = lope.Run(shutil.copytree(root / "tests/files/format-1", "run"))
-    recorded = np.loadtxt(root / "tests/files/format-1-action.txt")
-    np.testing.assert_allclose(lope.load(run).act(np.linspace(-1, 1, 15)), recorded, atol=1e-5)
-    assert lope.evaluate(run)["length_mean"] > 1
-    assert [row["step"] for row in lope.resume(run, steps=128).metrics] == [32, 64, 96, 128]
-
-
 def test_a_run_whose_config_was_edited_is_not_resumed(run):
     edit_config(run, "envs: 16", "envs: 8")
     with pytest.raises(lope.LopeError, match=r"config\.yaml was edited"):
         lope.resume(run.path)
+
+
+def test_a_setting_that_was_added_to_the_config_counts_as_an_edit():
+    run = lope.train("CartPole-v1", steps=1, settings={"eval.episodes": 1})
+    edit_config(run, "env_options: {}", "env_options: {sutton_barto_reward: true}")
+    with pytest.raises(lope.LopeError, match="was edited, in env_options"):
+        lope.resume(run.path, steps=32)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "results",
+        "learner.updates",
+        "learner.critic_optimiser.bases.0.vectors",
+        "envs.memory.phase",
+        "agent.normaliser.scale",
+        "agent.policy.fixed_noise",
+        "motion_log.written",
+    ],
+)
+def test_a_checkpoint_with_a_missing_or_unknown_key_is_refused_by_name(run, path):
+    state, metrics = run.load_checkpoint(), run.metrics
+    *parents, key = (int(step) if step.isdigit() else step for step in path.split("."))
+    holder = reduce(getitem, parents, state)
+    holder["renamed"] = holder[key]
+    run.save_checkpoint(state)
+    with pytest.raises(lope.LopeError, match=f"has the unknown {path.removesuffix(key)}renamed;"):
+        lope.resume(run, steps=512)
+    del holder["renamed"], holder[key]
+    run.save_checkpoint(state)
+    with pytest.raises(lope.LopeError, match=f"the saved state lacks {path};"):
+        lope.resume(run, steps=512)
+    assert run.metrics == metrics

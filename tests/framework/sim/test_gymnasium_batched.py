@@ -4,10 +4,10 @@ import gymnasium
 import numpy as np
 import pytest
 
-from lope.config import World
-from lope.registry import Registry
+from lope.config.schema import World
+from lope.config.world import make_environments
+from lope.parts.registry import Registry
 from lope.sim.gymnasium_batched import KINDS, BatchedGymnasium
-from lope.world import make_environments
 
 
 def make(env_id, count, options=None, **more):

@@ -7,7 +7,7 @@ import pytest
 
 import lope
 from lope.sim import Body, RobotSettings
-from lope.sim.inspection import hold_pose
+from lope.sim.robot.inspection import hold_pose
 
 LEG = """
 <body name="{name}" pos="{x} {y} 0">

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import lope
-from lope.world import make_environments, resolve_world
+from lope.config.world import make_environments, resolve_world
 
 
 @pytest.fixture
@@ -25,14 +25,14 @@ def step(envs, action=0.0):
 def test_the_batch_matches_plain_mujoco_at_any_thread_count(make):
     for threads in (1, 2):
         envs = make(threads=threads)
-        model, data = envs.body.model, envs.batch.get_data(2)
+        model, data = envs.body.model, envs.physics.batch.get_data(2)
         for _ in range(5):
             step(envs, 0.1)
             data.ctrl = 0.1
             mujoco.mj_step(model, data, envs.body.substeps)
         mujoco.mj_forward(model, data)
         mujoco.mj_subtreeVel(model, data)
-        np.testing.assert_array_equal(envs.batch.qpos[2], data.qpos)
+        np.testing.assert_array_equal(envs.physics.batch.qpos[2], data.qpos)
         np.testing.assert_allclose(envs.now.velocity[2], data.subtree_linvel[1])
         touching = {model.geom_bodyid[contact.geom2] for contact in data.contact}
         assert envs.now.contact[2].tolist() == [
@@ -52,7 +52,7 @@ def test_each_reset_starts_anew_and_forgets(make):
         starts.add(envs.observation[0].tobytes())
         assert not any(
             np.any(each[0])
-            for each in (envs.memory.action, envs.memory.phase, envs.randomiser.queue)
+            for each in (envs.memory.action, envs.memory.phase, envs.memory["queued_actions"])
         )
         assert np.all(envs.observer.readings[0] == envs.observer.readings[0, 0])
         assert np.all(envs.memory.command[0] != command)
@@ -63,9 +63,9 @@ def test_each_reset_starts_anew_and_forgets(make):
 def test_divergence_is_caught_in_two_episodes_running(build, tmp_path):
     training = build({"robot": "walker", "task": "walk", "envs": 3})
     for caught in (1, 2):
-        training.envs.batch.qvel[1, 4] = 1e12
+        training.envs.physics.batch.qvel[1, 4] = 1e12
         training._round()
-        assert (training.tally.dropped_steps, training.buffer.transitions) == (caught, 2 * caught)
+        assert (training.window.dropped_steps, training.buffer.transitions) == (caught, 2 * caught)
         assert training.envs.elapsed.tolist() == [caught, 0, caught]
     assert list(tmp_path.iterdir()) == []
 
@@ -81,10 +81,10 @@ def test_a_robot_envs_data_is_live():
 
 def test_the_cost_of_transport_rests_on_the_motors_work(make):
     envs = make(count=1)
-    before = envs.batch.qpos[0, 3:].copy()
+    before = envs.physics.batch.qpos[0, 3:].copy()
     step(envs, 0.2)
     assert envs.now.power[0] * envs.step_seconds == pytest.approx(
-        40 * np.abs(envs.batch.qpos[0, 3:] - before).sum()
+        40 * np.abs(envs.physics.batch.qpos[0, 3:] - before).sum()
     )
 
 
@@ -94,7 +94,9 @@ def test_the_cost_of_transport_rests_on_the_motors_work(make):
 )
 def test_each_episode_draws_its_own_dynamics(make, factor, field):
     envs = make(count=64, randomise={factor: 0.3})
-    shares = np.array([getattr(envs.batch.get_model(sim), field).sum() for sim in range(64)])
+    shares = np.array(
+        [getattr(envs.physics.batch.get_model(sim), field).sum() for sim in range(64)]
+    )
     shares /= getattr(envs.body.model, field).sum()
     assert 0.7 <= shares.min() < 0.8 < 1.2 < shares.max() <= 1.3
 
@@ -103,8 +105,8 @@ def test_actions_arrive_late_by_each_episodes_delay(make):
     envs = make(count=32, randomise={"action_delay": 2})
     for action in (0.1, 0.2, 0.3):
         step(envs, action)
-    assert set(envs.randomiser.delay) == {0, 1, 2}
-    np.testing.assert_allclose(envs.batch.ctrl[:, 0], 0.3 - 0.1 * envs.randomiser.delay)
+    assert set(envs.memory["delay"]) == {0, 1, 2}
+    np.testing.assert_allclose(envs.physics.batch.ctrl[:, 0], 0.3 - 0.1 * envs.memory["delay"])
 
 
 @pytest.mark.parametrize("robot", ["walker", "ant"])
@@ -114,8 +116,8 @@ def test_a_push_changes_the_velocity_by_its_speed(make, robot):
         randomise={"push_speed": 2, "push_seconds": 1e-9},
         task={"name": "walk", "start_noise": 0},
     )
-    envs.randomiser.push(np.ones(4, bool), envs.rng)
-    envs.batch.forward()
+    envs.pieces.events[0].on_step(envs.now, envs.task, np.arange(4))
+    envs.physics.batch.forward()
     np.testing.assert_allclose(np.linalg.norm(envs.now.velocity[:, :2], axis=1), 2)
 
 
@@ -127,9 +129,9 @@ def test_onboard_sensing_has_history_noise_and_a_better_informed_critic(make, bu
     np.testing.assert_array_equal(
         after[:, names.index("past1/up/z")], before[:, names.index("up/z")]
     )
-    assert np.std(after[:, names.index("angle/hip_1")] - envs.batch.qpos[:, 7]) == pytest.approx(
-        0.01, rel=0.3
-    )
+    assert np.std(
+        after[:, names.index("angle/hip_1")] - envs.physics.batch.qpos[:, 7]
+    ) == pytest.approx(0.01, rel=0.3)
     assert {name.split("/")[1] for name in names[-envs.layout.critic_only :]} == {
         "height",
         "velocity",

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, settings, saved state, files and seeds."""

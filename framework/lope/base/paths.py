@@ -1,0 +1,40 @@
+"""Telling a file from a name, and reading paths in a file as relative to that file."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lope.base.settings import merge
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def is_model(name: str) -> bool:
+    return name.lower().endswith((".xml", ".mjcf", ".urdf", ".mjz"))
+
+
+def anchor(name: Any, folder: Path) -> Any:
+    """A file's path as seen from `folder`. A name, or a packaged model, stays as it is."""
+    if (
+        isinstance(name, str)
+        and (is_yaml(name) or is_model(name))
+        and not name.startswith("gymnasium:")
+    ):
+        return str(folder / os.path.expanduser(name))
+    return name
+
+
+def anchor_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A run's settings, read from a file in `folder`, with each of their paths anchored."""
+    values = merge(settings)
+    for role in {"robot", "task"} & values.keys():
+        if isinstance(section := values[role], dict):
+            values[role] = {key: anchor(value, folder) for key, value in section.items()}
+        else:
+            values[role] = anchor(section, folder)
+    for key in filter(values.get, ("init", "compose_with")):
+        values[key] = str(folder / os.path.expanduser(str(values[key])))
+    return values

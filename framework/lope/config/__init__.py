@@ -1,0 +1,1 @@
+"""From what the user asks for to a complete, checked description of a run."""

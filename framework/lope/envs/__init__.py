@@ -1,0 +1,1 @@
+"""The batched environment interface, its spaces, and Gymnasium in and out."""

@@ -1,0 +1,1 @@
+"""Many runs at once: pipelines, sweeps and searches, in local processes or on Ray."""

@@ -1,0 +1,35 @@
+"""Which parts make up a policy, and with what settings."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from lope.base.settings import Settings
+
+Section = dict[str, Any]
+"""A `name`, and the settings of the thing with that name."""
+
+
+class Recipe(Settings):
+    """What it takes to rebuild a policy from its saved tensors."""
+
+    policy: Section | None = None
+    """The policy's name and settings."""
+    critic: Section | None = None
+    """The critic's name and settings."""
+    estimates: Literal["state-value", "q"] = "q"
+    """What the critic estimates. The algorithm decides this."""
+    levels: int | None = Field(default=None, ge=2)
+    """Offer each continuous actuator as this many discrete commands."""
+    normalise: bool = True
+    """Scale observations by their running mean and spread."""
+    source: Recipe | None = None
+    """Another run's policy, which this run only evaluates. `--from` sets it."""
+    components: tuple[Recipe, ...] = ()
+    """The runs whose mean Q-function stands in for a critic. `compose_with` sets them."""
+
+
+def settings_of(section: Section) -> dict[str, Any]:
+    return {key: value for key, value in section.items() if key != "name"}

@@ -1,0 +1,83 @@
+"""Pictures of a robot, with or without a display."""
+
+import copy
+import os
+from importlib import import_module
+
+import mujoco
+import numpy as np
+
+from lope.envs.mujoco_support import graphics_errors, prefer_headless_graphics
+from lope.sim.robot.body import Body
+from lope.sim.scene import FLOOR
+
+WIDTH, HEIGHT = 400, 320
+FLOOR_TILES = 20
+
+
+def aim(view: mujoco.MjvCamera, body: Body, overhead: bool = False) -> None:
+    """Point a camera at the standing robot from its side, far enough off to see it jump."""
+    own = body.model.geom_bodyid > 0
+    reach = (
+        np.linalg.norm(body.standing.geom_xpos[own, :2], axis=1) + body.model.geom_rbound[own]
+    ).max()
+    view.azimuth, view.elevation = (90, -10) if body.skeleton.planar else (105, -15)
+    view.distance = max((2 * body.size + 2.3 * body.standing_height) * bool(body.feet), 2.8 * reach)
+    view.lookat[2] = 0.8 * body.standing_height + 0.35 * body.size * bool(body.feet)
+    if overhead or not body.feet:
+        view.azimuth, view.elevation, view.distance = 90, -60, view.distance * (1 + 2 * overhead)
+
+
+class Camera:
+    """Follows a robot at a fixed height, so that jumps show as jumps."""
+
+    def __init__(self, body: Body, overhead: bool = False) -> None:
+        self.body = body
+        self.model = _for_software_rendering(body)
+        prefer_headless_graphics()
+        with graphics_errors():
+            # mujoco.GLContext was fixed when mujoco was imported, perhaps before the choice.
+            backend = os.environ.get("MUJOCO_GL")
+            module = import_module(f"mujoco.{backend}") if backend in ("egl", "osmesa") else mujoco
+            self.graphics = module.GLContext(WIDTH, HEIGHT)
+            self.graphics.make_current()
+            self.context = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
+        self.scene = mujoco.MjvScene(self.model, maxgeom=10_000)
+        self.options, self.view = mujoco.MjvOption(), mujoco.MjvCamera()
+        self.options.sitegroup = 0
+        aim(self.view, body, overhead)
+
+    def shoot(self, data: mujoco.MjData) -> np.ndarray:
+        mujoco.mj_forward(self.model, data)
+        place, pattern = data.subtree_com[self.body.skeleton.root, :2], 2 * self.body.size
+        self.view.lookat[:2] = place
+        data.light_xpos[:, :2] += place  # Shadows exist only near their light.
+        data.geom_xpos[FLOOR, :2] = place // pattern * pattern  # Whole tiles, so it looks endless.
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            self.model, data, self.options, None, self.view, everything, self.scene
+        )
+        viewport, pixels = (
+            mujoco.MjrRect(0, 0, WIDTH, HEIGHT),
+            np.empty((HEIGHT, WIDTH, 3), np.uint8),
+        )
+        self.graphics.make_current()
+        mujoco.mjr_render(viewport, self.scene, self.context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self.context)
+        return pixels[::-1]
+
+    def close(self) -> None:
+        self.graphics.make_current()
+        self.context.free()
+        self.graphics.free()
+
+
+def _for_software_rendering(body: Body) -> mujoco.MjModel:
+    """An endless floor and fine shadows take ten times as long to draw without a GPU."""
+    model = copy.copy(body.model)
+    model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
+    model.vis.quality.shadowsize, model.vis.quality.offsamples = 512, 4
+    model.vis.quality.numslices, model.vis.quality.numstacks = 14, 6
+    model.geom_size[FLOOR] = FLOOR_TILES * body.size * np.array([1, 1, 0.5])
+    return model

@@ -1,0 +1,150 @@
+"""A robot that is ready to simulate, and its proportions when it stands."""
+
+import math
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+import xxhash
+
+from lope.sim import scene
+from lope.sim.robot import actuation, isolation
+from lope.sim.robot.settings import RobotSettings
+from lope.sim.robot.skeleton import SLIDE, Skeleton
+from lope.sim.robot.sources import compile_spec, is_urdf, named, read_model
+from lope.sim.robot.stance import stand
+
+EARTH_GRAVITY = 9.81
+SMALL_ROBOT_METRES = 0.4
+PHYSICAL_FIELDS = (
+    *("body_mass", "body_inertia", "body_pos", "body_quat", "geom_size", "geom_friction"),
+    *("jnt_axis", "jnt_range", "jnt_stiffness", "dof_damping", "dof_armature", "mesh_vert"),
+    *(f"actuator_{name}" for name in ("gear", "gainprm", "biasprm", "ctrlrange", "forcerange")),
+)
+
+
+class Body:
+    """`settings` holds what was given and what was inferred; with `source` it gives this again."""
+
+    def __init__(self, settings: RobotSettings, walls: Sequence[scene.Wall] = ()) -> None:
+        self.source = read_model(settings.model)
+        self.spec = spec = self.source.copy()
+        _change_joint_ranges(spec, settings)
+        keyframes = isolation.isolate_robot(spec, settings.model)
+        self.skeleton = skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+        stance = stand(spec, skeleton, keyframes, settings)
+
+        self.size = stance.size
+        """L: the standing height of the hips, or a swimmer's length."""
+        self.gravity = float(np.linalg.norm(stance.model.opt.gravity)) or EARTH_GRAVITY
+        self.unit_speed = math.sqrt(self.gravity * self.size)
+        self.unit_time = math.sqrt(self.size / self.gravity)
+        self.feet = tuple(stance.model.body(foot).name for foot in stance.feet)
+        control_hz = settings.control_hz or (50 if self.size < SMALL_ROBOT_METRES else 40)
+        self.step_seconds = 1 / control_hz
+        time_step = settings.time_step or spec.option.timestep
+        self.substeps = math.ceil(round(self.step_seconds / time_step, 6))
+        inferred = {
+            "torso": stance.model.body(skeleton.torso).name,
+            "feet": self.feet,
+            "keyframe": stance.keyframe,
+            "heading": stance.heading,
+            "servos": is_urdf(settings.model) if settings.servos is None else settings.servos,
+            "control_hz": control_hz,
+            "time_step": time_step,
+            "checksum": _checksum(stance.model),
+        }
+        self.settings = settings.model_copy(update=inferred)
+
+        self._set_physics(spec)
+        actuation.adjust(spec, stance.model, self.settings, self.size)
+        isolation.add_sensors(spec, skeleton, stance)
+        root = stance.model.body(skeleton.root).name
+        scene.add_stage(spec, root, self.size, skeleton.swims, walls)
+        self.model = compile_spec(spec, settings.model)
+        self._measure(stance.data.qpos)
+        self._measure_starts()
+
+    def _set_physics(self, spec: mujoco.MjSpec) -> None:
+        settings, option = self.settings, spec.option
+        option.timestep = self.step_seconds / self.substeps
+        option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{settings.integrator.upper()}")
+        option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{settings.solver.upper()}")
+        option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        for needed in ("SENSOR", "CONTACT", "CONSTRAINT", "GRAVITY", "ACTUATION"):
+            option.disableflags &= ~int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{needed}"))
+        if settings.armature is not None:
+            for joint in self.skeleton.simple_joints:
+                spec.joint(self.skeleton.model.joint(joint).name).armature = settings.armature
+        if settings.contact_time:
+            for reference in [g.solref for g in spec.geoms] + [j.solref_limit for j in spec.joints]:
+                reference[0] = settings.contact_time
+
+    def _measure(self, qpos: np.ndarray) -> None:
+        model, skeleton = self.model, self.skeleton
+        self.standing = data = mujoco.MjData(model)
+        data.qpos = qpos
+        mujoco.mj_forward(model, data)
+        self.commands = actuation.command_ranges(model, data, self.settings.servo_reach)
+        for index in np.flatnonzero(model.actuator_actnum == 1):  # A filter starts settled.
+            holds_length = model.actuator_dyntype[index] == mujoco.mjtDyn.mjDYN_INTEGRATOR
+            start = data.actuator_length[index] if holds_length else self.commands[1, index]
+            data.act[model.actuator_actadr[index]] = start
+
+        self.weight = float(model.body_subtreemass[skeleton.root]) * self.gravity
+        self.standing_height = float(data.subtree_com[skeleton.root, 2])
+        self.soles = [model.site(f"{scene.PREFIX}sole/{foot}").id for foot in self.feet]
+        under_the_body = np.r_[data.subtree_com[skeleton.root, :2], 0]
+        self.standing_feet = data.site_xpos[self.soles] - under_the_body
+        feet = [model.body(foot).id for foot in self.feet]
+        self.hips = [skeleton.hip(foot, feet) for foot in feet]
+        self.action_names = [model.actuator(index).name for index in range(model.nactuator)]
+        self.foot_phases = self._foot_phases()
+        self.tags = self._tags()
+
+    def _measure_starts(self) -> None:
+        model, joints = self.model, self.skeleton.simple_joints
+        self.nudges = np.zeros((model.nv, model.nq))
+        """What a radian of noise on each dof adds to qpos. Only hinges and slides take any."""
+        scales = np.where(model.jnt_type[joints] == SLIDE, self.size / 2, 1)
+        self.nudges[model.jnt_dofadr[joints], model.jnt_qposadr[joints]] = scales
+        self.lift = np.zeros(model.nq)
+        """What to add to qpos, for each radian of noise, so that no foot starts in the floor."""
+        # The base's slides come first, where qpos and qvel have the same indices.
+        self.lift[self.skeleton.sliding_dofs] = (
+            0.4 * self.size * self.skeleton.slide_axes(self.standing)[2]
+        )
+
+    def _foot_phases(self) -> np.ndarray:
+        """0 or 0.5 for each foot, alternating around the body: a biped steps, a quadruped trots."""
+        around = self.standing_feet - self.standing_feet.sum(0) / max(1, len(self.feet))
+        order = np.argsort(np.arctan2(around[:, 1], around[:, 0]).round(3), kind="stable")
+        return np.argsort(order) % 2 / 2
+
+    def _tags(self) -> frozenset[str]:
+        """The kinds of robot that tasks and algorithms can tell apart."""
+        tags = {"planar" if self.skeleton.planar else "steerable"}
+        if not self.feet:
+            return frozenset(tags | {"swimmer"})
+        side_by_side = np.ptp(self.standing_feet[:, 0]) < 0.4 * self.size
+        kind = {1: "one-legged", 2: "biped" if side_by_side else "many-legged"}.get(
+            len(self.feet), "many-legged"
+        )
+        return frozenset(tags | {"legged", kind})
+
+    def controls(self, actions: np.ndarray) -> np.ndarray:
+        """The actuators' commands for actions in [-1, 1]."""
+        low, middle, high = self.commands
+        return middle + actions * np.where(actions > 0, high - middle, middle - low)
+
+
+def _checksum(model: mujoco.MjModel) -> str:
+    numbers = np.concatenate([getattr(model, field).ravel() for field in PHYSICAL_FIELDS])
+    return xxhash.xxh32(numbers.astype(np.float32).tobytes()).hexdigest()
+
+
+def _change_joint_ranges(spec: mujoco.MjSpec, settings: RobotSettings) -> None:
+    for name, limits in settings.joint_ranges.items():
+        joint = named("joint", name, spec.joints)
+        as_given = joint.compiler.degree or joint.type == mujoco.mjtJoint.mjJNT_SLIDE
+        joint.range, joint.limited = limits if as_given else np.radians(limits), True

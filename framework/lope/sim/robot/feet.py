@@ -1,0 +1,75 @@
+"""Which bodies are feet, judged by where the collision shapes are in a pose."""
+
+import mujoco
+import numpy as np
+
+from lope.base.errors import LopeError
+from lope.sim.robot.skeleton import Skeleton, driven_joints
+from lope.sim.scene import FLOOR
+
+# As shares of the centre of mass's height above the robot's lowest point:
+NEAR_GROUND = 0.35  # a limb that ends below this is a leg
+FLAT_ON_GROUND = 0.15  # a body whose centre is below this is part of a foot
+LEVEL = 0.05  # points within this of each other are equally low
+
+
+def lowest_points(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    """The height of each body's collision shapes; infinite for a body that has none."""
+    colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
+    colliding[[*model.pair_geom1, *model.pair_geom2]] = True
+    lowest = np.full(model.nbody, np.inf)
+    for geom in np.flatnonzero(colliding & (model.geom_bodyid > 0)):
+        height = mujoco.mj_geomDistance(model, data, FLOOR, geom, 1e6, None)
+        lowest[model.geom_bodyid[geom]] = min(lowest[model.geom_bodyid[geom]], height)
+    return lowest
+
+
+def limb_ends(skeleton: Skeleton, lowest: np.ndarray) -> list[int]:
+    """The last jointed body with a collision shape on each limb."""
+    model = skeleton.model
+    solid = set(model.body_weldid[np.isfinite(lowest)].tolist())
+    inner = {ancestor for body in solid for ancestor in skeleton.chain(body)[1:]}
+    return sorted(solid - inner - set(skeleton.base))
+
+
+def underside(skeleton: Skeleton, lowest: np.ndarray, body: int) -> float:
+    return min(height for each, height in enumerate(lowest) if body in skeleton.chain(each))
+
+
+def find_feet(skeleton: Skeleton, data: mujoco.MjData) -> list[int]:
+    model, lowest = skeleton.model, lowest_points(skeleton.model, data)
+    ground = lowest.min()
+    height = data.subtree_com[skeleton.root, 2] - ground
+    feet = set()
+    driven = {*model.jnt_bodyid[sorted(driven_joints(model))].tolist()}
+    for foot in limb_ends(skeleton, lowest):
+        # A limb that nothing drives is a tail, unless the robot does stand on it.
+        reach = NEAR_GROUND if not driven or driven.intersection(skeleton.chain(foot)) else LEVEL
+        if underside(skeleton, lowest, foot) - ground > reach * height:
+            continue
+        while True:  # Toes belong to the foot that they hang from.
+            parent = model.body_weldid[model.body_parentid[foot]]
+            flat = data.xipos[parent, 2] - ground < FLAT_ON_GROUND * height
+            if parent in skeleton.base or not flat or np.isinf(lowest[parent]):
+                break
+            foot = int(parent)
+        feet.add(foot)
+    return sorted(foot for foot in feet if feet.isdisjoint(skeleton.chain(foot)[1:]))
+
+
+def find_sole(skeleton: Skeleton, data: mujoco.MjData, foot: int) -> np.ndarray:
+    """Sink the foot a little into the floor, and average where MuJoCo finds it touching."""
+    model, lowest = skeleton.model, lowest_points(skeleton.model, data)
+    bottom = underside(skeleton, lowest, foot)
+    if np.isinf(bottom):
+        raise LopeError(f"the foot {model.body(foot).name!r} has no collision shape")
+    data.geom_xpos[FLOOR, 2] = bottom + 0.02 * abs(data.subtree_com[skeleton.root, 2] - bottom)
+    mujoco.mj_collision(model, data)
+    points = [
+        contact.pos.copy()
+        for contact in data.contact
+        if FLOOR in contact.geom and foot in skeleton.chain(model.geom_bodyid[max(contact.geom)])
+    ]
+    data.geom_xpos[FLOOR, 2] = 0
+    middle = np.mean(points, 0) if points else data.xipos[foot]
+    return (np.r_[middle[:2], bottom] - data.xpos[foot]) @ data.xmat[foot].reshape(3, 3)

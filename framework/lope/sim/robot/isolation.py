@@ -1,0 +1,110 @@
+"""Taking a robot out of its file's scene, and giving it Lope's sensors."""
+
+import mujoco
+import numpy as np
+
+from lope.base.errors import LopeError
+from lope.sim.robot.skeleton import Skeleton, driven_joints
+from lope.sim.robot.sources import compile_spec
+from lope.sim.robot.stance import Stance
+from lope.sim.scene import PREFIX, add_solid
+
+CONTACT_FIELDS = (
+    "contype",
+    "conaffinity",
+    "condim",
+    "priority",
+    "friction",
+    "solref",
+    "solimp",
+    "margin",
+    "gap",
+)
+
+
+def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
+    """Take out scenery, sensors and lights, and leave a floor at height 0.
+
+    Returns the robot's part of each keyframe, since those do not outlast the change.
+    """
+    model = compile_spec(spec, name)
+    if not model.nactuator:
+        raise LopeError(
+            f"{name} has no actuators: add a <motor> or <position> for each joint to drive, "
+            "or if it is a URDF, end its name in .urdf"
+        )
+    driven = model.body_rootid[model.jnt_bodyid[sorted(driven_joints(model))]]
+    moving = model.body_rootid[model.jnt_bodyid]
+    root = np.bincount(driven if len(driven) else moving, minlength=2).argmax()
+    own = np.flatnonzero(moving == root)
+    ends = np.r_[model.jnt_qposadr, model.nq]
+    keyframes = {
+        key.name or f"key{index}": model.key_qpos[index, ends[own[0]] : ends[own[-1] + 1]].copy()
+        for index, key in enumerate(spec.keys)
+        if len(key.qpos) and len(own)
+    }
+    if not len(own):
+        raise LopeError(f"{name} has no joints, so it cannot move")
+
+    for index in np.flatnonzero(model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_WELD))):
+        tied = [model.eq_obj1id[index], model.eq_obj2id[index]]
+        bodies = (
+            model.site_bodyid[tied] if model.eq_objtype[index] == mujoco.mjtObj.mjOBJ_SITE else tied
+        )
+        if (model.body_rootid[bodies] == root).sum() == 1:
+            raise LopeError(f"{name} is bolted to the world by a <weld> or <connect>: remove that")
+    _clear_scene(spec, model, int(root))
+    return keyframes
+
+
+def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
+    fixed = np.flatnonzero(model.body_weldid[model.geom_bodyid] == 0)
+    ground = next((model.geom(geom) for geom in fixed.tolist() if _is_ground(model, geom)), None)
+    floor = (ground.name if ground else "") or PREFIX + "floor"
+    outside = {
+        model.geom(geom).name
+        for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] != root)
+    }
+    doomed = [
+        *(*spec.keys, *spec.sensors, *spec.lights, *spec.worldbody.sites),
+        *(each for each in spec.textures if each.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX),
+        *(pair for pair in spec.pairs if (outside - {floor}) & {pair.geomname1, pair.geomname2}),
+        *spec.worldbody.geoms,
+        *(body for body in spec.worldbody.bodies if body.id != root),
+    ]
+    if ground and ground.name:  # The new floor takes the name first, so that its pairs stay.
+        spec.geom(floor).name = PREFIX + "old floor"
+    contact = (
+        {key: getattr(model, f"geom_{key}")[ground.id].tolist() for key in CONTACT_FIELDS}
+        if ground
+        else {}
+    )
+    add_solid(spec, name=floor, type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], **contact)
+    spec.nkey = 0
+    for element in doomed:
+        spec.delete(element)
+
+
+def _is_ground(model: mujoco.MjModel, geom: int) -> bool:
+    collides = (
+        model.geom_contype[geom]
+        or model.geom_conaffinity[geom]
+        or geom in (*model.pair_geom1, *model.pair_geom2)
+    )
+    faces_up = np.linalg.norm(model.geom_quat[geom, [0, 3]]) > 0.98
+    return bool(model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE and collides and faces_up)
+
+
+def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> None:
+    """The centre of mass's velocity, then the floor's contacts with the robot and each foot."""
+    sensor, kinds, model = mujoco.mjtSensor, mujoco.mjtObj, stance.model
+    root, feet = model.body(skeleton.root).name, [model.body(foot).name for foot in stance.feet]
+    on_floor = {"reftype": kinds.mjOBJ_GEOM, "refname": model.geom(0).name, "intprm": [1, 0, 1]}
+
+    spec.add_sensor(type=sensor.mjSENS_SUBTREELINVEL, objtype=kinds.mjOBJ_BODY, objname=root)
+    for body in (root, *feet):
+        spec.add_sensor(
+            type=sensor.mjSENS_CONTACT, objtype=kinds.mjOBJ_XBODY, objname=body, **on_floor
+        )
+    for foot, sole in zip(feet, stance.soles, strict=True):
+        spec.body(foot).add_site(name=f"{PREFIX}sole/{foot}", pos=sole, group=5)

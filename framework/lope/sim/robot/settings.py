@@ -1,0 +1,62 @@
+"""A robot's description: a model, and the facts about it that are not to be guessed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from lope.base.settings import Settings
+
+
+class RobotSettings(Settings):
+    """What is left out is worked out from the model; `lope check ROBOT` shows how."""
+
+    model: str
+    """An MJCF or URDF file, `gymnasium:FILE` or `menagerie:NAME`."""
+    extends: str | None = None
+    """A robot's name or file, whose settings these change."""
+    torso: str | None = None
+    """The body whose attitude and heading count as the robot's."""
+    feet: tuple[str, ...] | None = None
+    """The bodies that may touch the ground, each with all that hangs from it."""
+    keyframe: str | None = None
+    """The keyframe of the standing pose, or "" for the model's own pose."""
+    pose: dict[str, float] = {}
+    """Changes to the standing pose, in degrees for hinges and metres for slides."""
+    heading: float | None = None
+    """Degrees to turn the model about the vertical so that it faces along x."""
+    joint_ranges: dict[str, tuple[float, float]] = {}
+    """New joint limits, in degrees for hinges and metres for slides."""
+    armature: NonNegativeFloat | None = None
+    """The rotor inertia of every joint, in kg m^2."""
+    servos: bool | None = None
+    """Turn the motors on joints into position servos; by default only for a URDF."""
+    stiffness: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """The servos' position gain in N m/rad, for all or by actuator."""
+    damping: NonNegativeFloat | dict[str, NonNegativeFloat] | None = None
+    """The servos' velocity gain in N m s/rad, for all or by actuator."""
+    torque_limit: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """The most that an actuator exerts, in N m, for all or by actuator."""
+    servo_reach: PositiveFloat = 60.0
+    """The degrees from the standing pose that a full action asks of a servo."""
+    control_hz: PositiveFloat | None = None
+    """Actions per second."""
+    time_step: PositiveFloat | None = None
+    """The longest physics step in seconds; by default the model's own."""
+    integrator: Literal["euler", "rk4", "implicit", "implicitfast"] = "implicitfast"
+    """MuJoCo's integrator."""
+    solver: Literal["pgs", "cg", "newton"] = "newton"
+    """MuJoCo's constraint solver."""
+    contact_time: PositiveFloat | None = None
+    """The time constant of contacts and joint limits in seconds; smaller is harder."""
+    checksum: str | None = None
+    """Filled in from the model, to tell two models of one name apart."""
+
+
+@dataclass(frozen=True)
+class Robot:
+    """What `lope_robot` offers."""
+
+    name: str
+    summary: str
+    settings: RobotSettings

@@ -1,0 +1,127 @@
+"""A cheaper copy of a robot's physics, for training only.
+
+Everything that judges or shows a policy uses the faithful model, so one that leans on a
+shortcut is seen to fail.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Collection, Iterable
+from typing import Literal
+
+import mujoco
+import numpy as np
+
+from lope.sim.robot.actuation import force_limit, joint_of
+from lope.sim.robot.body import Body
+from lope.sim.scene import FLOOR
+
+Shortcut = Literal["time_step", "cones", "self_collision", "joint_friction"]
+
+LONGEST_STEP_SECONDS = 0.005
+LONGEST_STEP = 0.035  # of sqrt(L/g), which is shorter for a small robot
+SLIGHT_FRICTION = 0.02  # of the motor's limit
+SCENERY_ONLY = 1 << 30
+
+PROBES, PROBE_TIME, PROBE_ACTION = 4, 0.75, 0.1  # The time is in sqrt(L/g).
+HARMLESS_DRIFT = 0.03  # of L
+
+
+def cheap_copy(body: Body, shortcuts: Iterable[Shortcut]) -> Body:
+    cheap = copy.copy(body)
+    cheap.model = copy.copy(body.model)
+    for name in shortcuts:
+        SHORTCUTS[name](cheap)
+    return cheap
+
+
+def harmless_shortcuts(body: Body, barred: Collection[str] = ()) -> dict[Shortcut, str]:
+    """Those that change something, and leave a brief trial of the robot as it was. Each comes
+    with what it does."""
+    chosen: dict[Shortcut, str] = {}
+    faithful = None
+    for name, take in SHORTCUTS.items():
+        cheap = cheap_copy(body, chosen)
+        if name not in barred and (change := take(cheap)):
+            faithful = _trial(body) if faithful is None else faithful
+            drift = np.linalg.norm(_trial(cheap) - faithful, axis=-1).mean()
+            if drift < HARMLESS_DRIFT * body.size:
+                chosen[name] = change
+    return chosen
+
+
+def _trial(body: Body) -> np.ndarray:
+    """Where each part ends up after a little random motion from standing; NaN if it diverged."""
+    rng, places = np.random.default_rng(0), []
+    for _ in range(PROBES):
+        data = copy.copy(body.standing)
+        for _ in range(math.ceil(PROBE_TIME * body.unit_time / body.step_seconds)):
+            data.ctrl = body.controls(PROBE_ACTION * rng.uniform(-1, 1, body.model.nu))
+            mujoco.mj_step(body.model, data, body.substeps)
+        mujoco.mj_kinematics(body.model, data)
+        places.append(data.xipos[1:] + (np.nan if data.warning.number.any() else 0))
+    return np.array(places)
+
+
+def _longer_steps(body: Body) -> str | None:
+    longest = min(LONGEST_STEP_SECONDS, LONGEST_STEP * body.unit_time)
+    substeps, before = math.ceil(round(body.step_seconds / longest, 6)), body.model.opt.timestep
+    if substeps >= body.substeps:
+        return None
+    body.substeps, body.model.opt.timestep = substeps, body.step_seconds / substeps
+    return f"steps of {1000 * body.model.opt.timestep:.3g} ms in place of {1000 * before:.3g}"
+
+
+def _simple_cones(body: Body) -> str | None:
+    model, pyramidal = body.model, mujoco.mjtCone.mjCONE_PYRAMIDAL
+    if model.opt.cone == pyramidal and max([*model.geom_condim, *model.pair_dim]) <= 3:
+        return None
+    model.opt.cone, model.opt.impratio = pyramidal, 1
+    model.geom_condim, model.pair_dim = model.geom_condim.clip(max=3), model.pair_dim.clip(max=3)
+    return "pyramidal friction cones, with no torsional or rolling friction"
+
+
+def _less_self_collision(body: Body) -> str | None:
+    """Meshes are dear to collide. A biped's other shapes still do, as its legs pass close."""
+    model = body.model
+    kinds, affinities = model.geom_contype, model.geom_conaffinity
+    meets = ((kinds[:, None] & affinities) | (affinities[:, None] & kinds)) != 0
+    own = model.geom_bodyid > 0
+    spared = (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH) | ("many-legged" in body.tags)
+    spared &= own & meets[:, own].any(1)
+    if not spared.any():
+        return None
+    kinds[spared], affinities[spared] = SCENERY_ONLY * meets[spared, FLOOR], 0
+    affinities[own] &= ~SCENERY_ONLY
+    affinities[~own] |= SCENERY_ONLY
+    for of_bodies, of_geoms in ((model.body_contype, kinds), (model.body_conaffinity, affinities)):
+        of_bodies[:] = 0  # The broad phase goes by each body's union of its geoms' bits.
+        np.bitwise_or.at(of_bodies, model.geom_bodyid, of_geoms)
+    return f"{spared.sum()} shapes that touch the ground and walls, but not the robot"
+
+
+def _no_slight_friction(body: Body) -> str | None:
+    model, freed = body.model, 0
+    for index in range(model.nactuator):
+        if (joint := joint_of(model, index)) is not None:
+            dof, limit = (
+                model.jnt_dofadr[joint],
+                force_limit(model, index) * abs(model.actuator_gear[index, 0]),
+            )
+            if 0 < model.dof_frictionloss[dof] < SLIGHT_FRICTION * limit < math.inf:
+                model.dof_frictionloss[dof] = 0
+                freed += 1
+    return (
+        f"no dry friction in {freed} joints, where it is under 2% of the motor's limit"
+        if freed
+        else None
+    )
+
+
+# Each changes the body that it is given and says how, or gives None if there is nothing to gain.
+SHORTCUTS: dict[Shortcut, Callable[[Body], str | None]] = {
+    "time_step": _longer_steps,
+    "cones": _simple_cones,
+    "self_collision": _less_self_collision,
+    "joint_friction": _no_slight_friction,
+}

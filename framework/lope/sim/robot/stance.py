@@ -1,0 +1,122 @@
+"""How the robot stands: its pose, its feet, the way it faces and its size."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from lope.base.errors import LopeError, unknown
+from lope.sim.robot.feet import find_feet, find_sole, lowest_points
+from lope.sim.robot.poses import choose_keyframe, natural_pose
+from lope.sim.robot.settings import RobotSettings
+from lope.sim.robot.skeleton import FREE, HINGE, Skeleton
+from lope.sim.robot.sources import compile_spec, named
+from lope.sim.scene import FLOOR
+
+
+@dataclass
+class Stance:
+    model: mujoco.MjModel
+    data: mujoco.MjData
+    keyframe: str
+    heading: float
+    feet: list[int]
+    soles: list[np.ndarray]
+    """The middle of each foot's underside, in the foot's own frame."""
+    size: float
+    """The height of the hips, or a swimmer's length."""
+
+
+def stand(
+    spec: mujoco.MjSpec,
+    skeleton: Skeleton,
+    keyframes: Mapping[str, np.ndarray],
+    settings: RobotSettings,
+) -> Stance:
+    """Pose the robot on the floor at the origin, facing along x."""
+    model, data = skeleton.model, mujoco.MjData(skeleton.model)
+    mujoco.mj_forward(model, data)
+    if not skeleton.swims and np.isinf(lowest_points(model, data)).all():
+        raise LopeError(f"{settings.model} has no collision shapes; give at least its feet some")
+    keyframe = settings.keyframe
+    if keyframe is None:
+        keyframe = choose_keyframe(skeleton, data, keyframes)
+    if keyframe and keyframe not in keyframes:
+        raise unknown("keyframe", keyframe, keyframes)
+    data.qpos = keyframes[keyframe] if keyframe else natural_pose(skeleton, data)
+    for name, value in settings.pose.items():
+        joint = model.joint(named("joint", name, spec.joints).name)
+        data.joint(name).qpos = math.radians(value) if joint.type[0] == HINGE else value
+    mujoco.mj_forward(model, data)
+
+    if settings.feet is not None:
+        feet = [model.body(named("body", name, spec.bodies).name).id for name in settings.feet]
+    else:
+        feet = [] if skeleton.swims else find_feet(skeleton, data)
+    if not feet and not skeleton.swims:
+        raise LopeError(
+            "found no feet: in the standing pose no limb with a collision shape reaches the "
+            "ground; give `feet`, or a `pose` or `keyframe`, in a YAML file for the robot"
+        )
+    soles = [find_sole(skeleton, data, foot) for foot in feet]
+    heading = (
+        _find_heading(skeleton, data, feet, soles) if settings.heading is None else settings.heading
+    )
+    if heading:
+        _turn(spec, skeleton, data, heading)
+        model = skeleton.model = compile_spec(spec, settings.model)
+    _put_down(skeleton, data)
+    hips = [skeleton.hip(foot, feet) for foot in feet]
+    size = data.xanchor[hips, 2].mean() if feet else _length(model, data)
+    return Stance(model, data, keyframe, heading, feet, soles, float(size))
+
+
+def _find_heading(
+    skeleton: Skeleton, data: mujoco.MjData, feet: list[int], soles: list[np.ndarray]
+) -> float:
+    """A biped faces across its hips, the way its toes point; other robots, along their length."""
+    if skeleton.planar:
+        return 0.0 if np.abs(skeleton.slide_axes(data)[0]).max() > 0.5 else -90.0
+    if len(feet) < 2:
+        return 0.0
+    hips = data.xanchor[[skeleton.hip(foot, feet) for foot in feet]]
+    along_x, along_y, _ = np.ptp(hips, axis=0)
+    if len(feet) > 2:
+        return -90.0 if along_y > 1.2 * along_x else 0.0
+    axis = int(along_x > along_y)
+    ankle = data.xanchor[skeleton.model.body_jntadr[skeleton.model.body_weldid[feet[0]]]]
+    toes = data.xpos[feet[0]] + data.xmat[feet[0]].reshape(3, 3) @ soles[0] - ankle
+    leg = hips[0, 2] - ankle[2]
+    backward = toes[axis] < -0.02 * leg and -toes[2] < 0.25 * leg
+    return [[0.0, 180.0], [-90.0, 90.0]][axis][int(backward)]
+
+
+def _turn(spec: mujoco.MjSpec, skeleton: Skeleton, data: mujoco.MjData, degrees: float) -> None:
+    half, model = math.radians(degrees) / 2, skeleton.model
+    turn, root = (
+        np.array([math.cos(half), 0, 0, math.sin(half)]),
+        spec.body(model.body(skeleton.root).name),
+    )
+    if model.jnt_type[0] == FREE:
+        mujoco.mju_mulQuat(data.qpos[3:7], turn, data.qpos[3:7].copy())
+    else:
+        root.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        mujoco.mju_mulQuat(root.quat, turn, model.body_quat[skeleton.root])
+
+
+def _put_down(skeleton: Skeleton, data: mujoco.MjData) -> None:
+    model = skeleton.model
+    mujoco.mj_forward(model, data)
+    height = 0 if skeleton.swims else lowest_points(model, data).min()
+    offset = np.r_[data.subtree_com[skeleton.root, :2], height]
+    velocity = np.zeros(model.nv)
+    velocity[skeleton.sliding_dofs] = np.linalg.lstsq(skeleton.slide_axes(data), -offset)[0]
+    mujoco.mj_integratePos(model, data.qpos, velocity, 1)
+    mujoco.mj_forward(model, data)
+
+
+def _length(model: mujoco.MjModel, data: mujoco.MjData) -> float:
+    centres, radii = data.geom_xpos[FLOOR + 1 :], model.geom_rbound[FLOOR + 1 :, None]
+    return float(((centres + radii).max(0) - (centres - radii).min(0)).max())

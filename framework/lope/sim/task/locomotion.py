@@ -1,0 +1,223 @@
+"""Robots at a task: runs the task's pieces around each step of the physics."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, cast
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from lope.base.errors import LopeError
+from lope.base.state import State
+from lope.envs.background import Background
+from lope.envs.environments import Environments, Outcome, Trace
+from lope.envs.spaces import Layout
+from lope.sim.camera import Camera
+from lope.sim.physics import Physics
+from lope.sim.robot.body import Body
+from lope.sim.task.episode import READINGS, Episode
+from lope.sim.task.judge import summarise, verdict
+from lope.sim.task.measurements import FIELDS, Measurements, Memory
+from lope.sim.task.observer import Observer
+from lope.sim.task.pieces import ModelFields, Observation, Pieces
+from lope.sim.task.settings import LocomotionSettings, ObservationSettings, SharedSettings
+
+
+class Locomotion(Environments):
+    unsaved = {
+        *("body", "pieces", "shared", "shares", "steered", "fixed_command", "varies_model"),
+        *("everyone", "now", "camera", "background"),
+    }
+
+    def __init__(
+        self,
+        body: Body,
+        task: LocomotionSettings,
+        pieces: Pieces,
+        observe: ObservationSettings,
+        sensor_noise: float,
+        physics: Physics,
+        seed: int,
+        background: bool = False,
+    ) -> None:
+        steps = math.ceil(round(task.seconds / body.step_seconds, 6))
+        super().__init__(physics.count, seed, steps)
+        self.body, self.task, self.pieces, self.physics = body, task, pieces, physics
+        self.step_seconds, self.tags = body.step_seconds, body.tags | {"mujoco", "robot"}
+        self.background = Background(background)
+        self.everyone = np.arange(self.count)
+        self.camera: Camera | None = None
+
+        varying = {name for command in pieces.command for name in command.varies()}
+        self.shared = cast(LocomotionSettings, SharedSettings(task, varying))
+        self.fixed_command = not varying
+        self.steered = any(command.steers for command in pieces.command)
+        self.varies_model = False
+        weights = np.array([term.weight for term in pieces.terms])
+        self.shares = weights / weights.sum()
+
+        for name in FIELDS:
+            physics.field(name)
+        self.memory = Memory(body, self.count)
+        for piece in pieces.all():
+            for name, first in piece.memory(body).items():
+                self.memory.add(name, first)
+        self.observer = Observer(body, pieces.observations, observe, sensor_noise, self.count)
+        self.observation_space = Box(-np.inf, np.inf, (len(self.observer.names),))
+        self.action_space = Box(-1.0, 1.0, (body.model.nu,))
+        self._try_pieces()
+
+    @cached_property
+    def layout(self) -> Layout:
+        last = self.observer.of_task[-1] if self.observer.of_task else None
+        constant = last and last.shows_only_command and self.fixed_command
+        return Layout.of(
+            self.observation_space,
+            self.action_space,
+            observation_names=self.observer.names,
+            action_names=self.body.action_names,
+            critic_only=len(self.observer.names) - self.observer.policy_size,
+            constants=last(self.now, self.shared)[0].tolist() if last and constant else (),
+        )
+
+    def restart(self, mask: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(mask)
+        self._begin_episodes(rows)
+        return self.observer.observe(self.now, self.shared, rows, fresh=True)
+
+    def _begin_episodes(self, rows: np.ndarray) -> None:
+        memory, now = self.memory, self._measure()
+        for curriculum in self.pieces.curricula:
+            curriculum.move(now, rows[memory.elapsed[rows] > 0])
+        memory.elapsed[rows] = memory.phase[rows] = 0
+        memory.action[rows] = memory.previous_action[rows] = 0
+        for event in self.pieces.events:
+            event.on_start(now, self.shared, rows)
+        self._change_model(rows)
+        self.physics.reset(rows)
+        self.place(rows)
+        self.physics.forward(rows)
+        now = self._measure()
+        memory.take_off_height[rows] = now.height[rows]
+        for command in self.pieces.command:
+            command.on_start(now, self.task, rows)
+
+    def place(self, rows: np.ndarray) -> None:
+        for start in self.pieces.starts:
+            start(self.now, self.shared, rows)
+
+    def advance(
+        self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]
+    ) -> Outcome:
+        return self.background.run(partial(self._advance, actions, mask), meanwhile)
+
+    def _advance(self, actions: np.ndarray, mask: np.ndarray) -> Outcome:
+        memory, pieces, task = self.memory, self.pieces, self.shared
+        ids = None if mask.all() else np.flatnonzero(mask)
+        rows = self.everyone if ids is None else ids
+        moving = slice(None) if ids is None else ids  # A slice is quicker to write through.
+        self._remember(actions, moving)
+        for event in pieces.events:
+            event.on_step(self.now, task, rows)
+        self.simulate(ids)
+        memory.elapsed += mask
+        memory.phase += mask * self.step_seconds / memory.period
+        memory.phase %= 1
+
+        now = self._measure()
+        scores = {term.name: term(now, task) for term in pieces.terms}
+        fell, finished = self.endings()
+        for curriculum in pieces.curricula:
+            curriculum.review(now, task, rows, fell & mask)
+        for command in pieces.command:
+            command.on_step(now, self.task, rows)
+        observation = self.observer.observe(now, task, moving, fresh=False)
+        observation[self.physics.diverged()] = np.nan  # Which gets the step dropped.
+        levels = {f"level/{each.name}": now.level(each.name).copy() for each in pieces.curricula}
+        reward = self.shares @ list(scores.values())
+        return Outcome(observation, reward, fell, finished, scores, levels)
+
+    def _remember(self, actions: np.ndarray, rows: np.ndarray | slice) -> None:
+        """Keep what the measurements after this step will compare with."""
+        memory, now = self.memory, self.now
+        memory.previous_action[rows] = memory.action[rows]
+        memory.drive[rows] = memory.action[rows] = np.minimum(np.maximum(actions[rows], -1), 1)
+        memory.previous_lengths[:] = self.physics.field("actuator_length")
+        memory.previous_soles[:] = now.soles
+        np.copyto(memory.take_off_height, now.height, where=~now.airborne)
+
+    def simulate(self, ids: np.ndarray | None) -> None:
+        self.physics.field("ctrl")[:] = self.body.controls(self.memory.drive)
+        self.physics.step(ids, self.body.substeps)
+        self.memory.force[:] = self.physics.field("actuator_force")
+
+    def endings(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which robots have fallen, and which are done without a fall."""
+        fell, finished = np.zeros((2, self.count), bool)
+        for ending in self.pieces.endings:
+            over = fell if ending.is_fall else finished
+            np.logical_or(over, ending(self.now, self.shared), out=over)
+        return fell, finished
+
+    def _measure(self) -> Measurements:
+        self.now = Measurements(self.body, self.physics, self.memory, self.rng, self.steered)
+        return self.now
+
+    def _change_model(self, rows: np.ndarray) -> None:
+        fields = ModelFields(self.body.model, len(rows))
+        for event in self.pieces.events:
+            event.change_model(self.now, rows, fields)
+        if fields:
+            self.physics.set_model(rows, fields)
+            self.varies_model = True
+
+    def _try_pieces(self) -> None:
+        """A piece that answers in the wrong shape could be broadcast, and go unnoticed."""
+        self._begin_episodes(self.everyone)
+        pieces = self.pieces
+        answering: list[Any] = [*pieces.terms, *pieces.endings, *pieces.curricula]
+        for piece in (*answering, *pieces.observations):
+            wanted: tuple[int, ...] = (self.count,)
+            if isinstance(piece, Observation):
+                wanted += (len(piece.columns(self.body)),)
+            try:
+                with np.errstate(all="ignore"):
+                    shape = np.shape(piece(self.now, self.shared)) if all(wanted) else wanted
+            except LopeError as error:
+                raise LopeError(f"in the {piece.role} {piece.name!r}: {error}") from None
+            if shape != wanted:
+                raise LopeError(
+                    f"the {piece.role} {piece.name!r} gives shape {shape}, not {wanted}"
+                )
+
+    def readings(self) -> dict[str, np.ndarray]:
+        readings = {name: getattr(self.now, name) for name in READINGS}
+        for check in self.pieces.checks:
+            readings |= check.read(self.now, self.shared)
+        return {name: rows.copy() for name, rows in readings.items()}
+
+    def judge(self, episodes: Sequence[Trace]) -> dict[str, Any]:
+        measured = [Episode(trace, self.body) for trace in episodes]
+        figures = summarise(measured, self.task, self.steered)
+        if self.task.gait:
+            figures["gait"] = self.task.gait
+        if self.pieces.checks:
+            figures |= verdict(measured, self.shared, self.pieces.checks)
+        return figures
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        self._measure()
+        self._change_model(self.everyone)
+        self.physics.forward(None)
+
+    def render(self) -> np.ndarray:
+        self.camera = self.camera or Camera(self.body, overhead=bool(self.task.walls))
+        return self.camera.shoot(self.physics.data(0))
+
+    def close(self) -> None:
+        self.background.close()
+        if self.camera:
+            self.camera.close()
+            self.camera = None

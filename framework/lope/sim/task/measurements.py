@@ -1,0 +1,198 @@
+"""What every robot offers to tasks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lope.base.state import Stateful
+from lope.sim.physics import Physics
+from lope.sim.robot.body import Body
+
+
+class Memory(Stateful):
+    """What robots remember besides the physics, with a row each. Pieces add arrays by name."""
+
+    def __init__(self, body: Body, count: int) -> None:
+        self.command = np.zeros((count, 3))
+        self.period = np.ones(count)
+        self.duty = np.ones(count)
+        self.foot_phases = np.zeros((count, len(body.feet)))
+        self.body_height = np.zeros(count)
+        self.jump_height = np.zeros(count)
+
+        self.elapsed = np.zeros(count, int)
+        self.phase = np.zeros(count)
+        self.take_off_height = np.zeros(count)
+        self.action = np.zeros((count, body.model.nu))
+        self.previous_action = np.zeros_like(self.action)
+        self.drive = np.zeros_like(self.action)
+        self.force = np.zeros_like(self.action)
+        self.previous_lengths = np.zeros_like(self.action)
+        self.previous_soles = np.zeros((count, len(body.feet), 3))
+
+    def add(self, name: str, first: ArrayLike) -> None:
+        vars(self).setdefault(name, np.repeat(np.asarray(first)[None], len(self.phase), 0))
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return vars(self)[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in vars(self)
+
+
+class Measurements:
+    """One moment of a batch of robots, in SI units, with a row per robot.
+
+    Each is computed when first asked for. Position and velocity are the centre of mass's.
+    """
+
+    def __init__(
+        self, body: Body, physics: Physics, memory: Memory, rng: np.random.Generator, steered: bool
+    ) -> None:
+        self.body, self.physics, self.memory, self.steered = body, physics, memory, steered
+        self.rng = rng
+        """What a piece draws from, so that a seed repeats it."""
+
+        self.command = memory.command
+        """The velocity to keep: forward, sideways and turning."""
+        self.period, self.duty = memory.period, memory.duty
+        """The seconds that a stride should take, and each foot's share of them on the ground."""
+        self.foot_phases = memory.foot_phases
+        """How far each foot's phase is ahead of the stride clock."""
+        self.body_height, self.jump_height = memory.body_height, memory.jump_height
+        """The `height` to hold, and the `rise` to reach."""
+
+        self.elapsed = memory.elapsed
+        """The steps since the episode began."""
+        self.phase = memory.phase
+        """The stride clock, from 0 to 1."""
+        self.action, self.previous_action = memory.action, memory.previous_action
+        self.drive = memory.drive
+        """The action as it reaches the actuators."""
+        sensors = physics.field("sensordata")
+        self.velocity, self._touches = sensors[:, :3], sensors[:, 3:]
+        self.position = physics.field("subtree_com")[:, body.skeleton.root]
+        self.height = self.position[:, 2]
+        """Of the centre of mass, above the ground beneath it."""
+
+    def level(self, curriculum: str) -> np.ndarray:
+        """Each robot's level in a curriculum, from 0 to 1; without that curriculum, 1."""
+        name = f"level/{curriculum}"
+        return self.memory[name] if name in self.memory else np.ones(len(self.phase))
+
+    @cached_property
+    def stride_phases(self) -> np.ndarray:
+        """Where each foot should be in its stride: it lands at 0 and lifts at `duty`."""
+        return (self.phase[:, None] + self.foot_phases) % 1
+
+    @cached_property
+    def attitude(self) -> np.ndarray:
+        """The torso's rotation from its standing attitude, as matrices."""
+        torso = self.body.skeleton.torso
+        turned = (
+            self.physics.field("xmat")[:, torso].reshape(-1, 3)
+            @ self.body.standing.xmat[torso].reshape(3, 3).T
+        )
+        return turned.reshape(-1, 3, 3)
+
+    @cached_property
+    def tilt(self) -> np.ndarray:
+        """The torso's angle from upright, whatever its heading."""
+        return np.arccos(np.minimum(np.maximum(self.attitude[:, 2, 2], -1), 1))
+
+    @cached_property
+    def heading(self) -> np.ndarray:
+        """The direction that the torso faces, as a complex number of length 1."""
+        if self.body.skeleton.planar:
+            return np.ones(len(self.phase), complex)
+        return np.exp(1j * np.arctan2(self.attitude[:, 1, 0], self.attitude[:, 0, 0]))
+
+    @cached_property
+    def spin(self) -> np.ndarray:
+        """The torso's angular velocity, in the world's frame."""
+        return self.physics.field("cvel")[:, self.body.skeleton.torso, :3]
+
+    @cached_property
+    def velocity_error(self) -> np.ndarray:
+        """The speed by which the command is missed. A steered robot's is in its own frame."""
+        travel = _as_complex(self.velocity)
+        return np.abs(
+            (travel / self.heading if self.steered else travel) - _as_complex(self.command)
+        )
+
+    @cached_property
+    def contact(self) -> np.ndarray:
+        """Whether each foot is on the ground."""
+        return self._touches[:, 1:] > 0
+
+    @cached_property
+    def other_contact(self) -> np.ndarray:
+        """Whether anything but a foot is."""
+        return self._touches[:, 0] > self._touches[:, 1:].sum(1)
+
+    @cached_property
+    def airborne(self) -> np.ndarray:
+        return self._touches[:, 0] == 0
+
+    @cached_property
+    def rise(self) -> np.ndarray:
+        """How far the centre of mass has risen since the robot was last on the ground."""
+        return (self.height - self.memory.take_off_height) * self.airborne
+
+    @cached_property
+    def soles(self) -> np.ndarray:
+        """Where each foot is, shape (environments, feet, 3)."""
+        return self.physics.field("site_xpos").take(self.body.soles, 1)
+
+    @cached_property
+    def foot_lead(self) -> np.ndarray:
+        """How far each foot is ahead of its standing place under the body."""
+        offset = _as_complex(self.soles - self.position[:, None]) / self.heading[:, None]
+        return offset.real - self.body.standing_feet[:, 0]
+
+    @cached_property
+    def foot_reach(self) -> np.ndarray:
+        """How far each foot is ahead of its hip."""
+        hips = self.physics.field("xanchor").take(self.body.hips, 1)
+        return (_as_complex(self.soles - hips) / self.heading[:, None]).real
+
+    @cached_property
+    def foot_clearance(self) -> np.ndarray:
+        return self.soles[..., 2]
+
+    @cached_property
+    def foot_speed(self) -> np.ndarray:
+        """Each foot's speed over the ground during the last step."""
+        return np.abs(_as_complex(self.soles - self.memory.previous_soles)) / self.body.step_seconds
+
+    @cached_property
+    def joint_offsets(self) -> np.ndarray:
+        """How far each hinge or slide is from the standing pose."""
+        index = self.body.model.jnt_qposadr[self.body.skeleton.simple_joints]
+        return self.physics.field("qpos")[:, index] - self.body.standing.qpos[index]
+
+    @cached_property
+    def power(self) -> np.ndarray:
+        """The actuators' work per second in the last step; braking counts like driving."""
+        travel = self.physics.field("actuator_length") - self.memory.previous_lengths
+        return np.abs(self.memory.force * travel).sum(1) / self.body.step_seconds
+
+
+# The physics fills a field only if it was named before the step.
+FIELDS = (
+    "sensordata",
+    "subtree_com",
+    "xmat",
+    "cvel",
+    "site_xpos",
+    "xanchor",
+    "actuator_length",
+    "actuator_force",
+)
+
+
+def _as_complex(vectors: np.ndarray) -> np.ndarray:
+    return vectors[..., 0] + 1j * vectors[..., 1]

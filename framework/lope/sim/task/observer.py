@@ -1,0 +1,63 @@
+"""Lays out a robot's observation from named groups, with noise and history."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lope.base.state import Stateful
+from lope.sim.robot.body import Body
+from lope.sim.task.measurements import Measurements
+from lope.sim.task.pieces import Observation
+from lope.sim.task.settings import LocomotionSettings, ObservationSettings
+
+
+class Observer(Stateful):
+    """First the groups of `observe.policy`, newest reading first, then the task's other groups,
+    then the critics'."""
+
+    unsaved = {"sensed", "of_task", "privileged", "names", "policy_size", "noise"}
+
+    def __init__(
+        self,
+        body: Body,
+        groups: Sequence[Observation],
+        settings: ObservationSettings,
+        noise: float,
+        count: int,
+    ) -> None:
+        present = {group.name: group for group in groups if group.columns(body)}
+        placed = {*settings.policy, *settings.privileged}
+        self.sensed = [present[name] for name in dict.fromkeys(settings.policy) if name in present]
+        self.of_task = [group for name, group in present.items() if name not in placed]
+        self.privileged = [
+            present[name] for name in dict.fromkeys(settings.privileged) if name in present
+        ]
+
+        def names(groups: Sequence[Observation], prefix: str = "") -> list[str]:
+            return [f"{prefix}{each.name}/{name}" for each in groups for name in each.columns(body)]
+
+        self.names = names(self.sensed)
+        self.readings = np.zeros((count, settings.history, len(self.names)), np.float32)
+        for age in range(1, settings.history):
+            self.names += names(self.sensed, f"past{age}/")
+        self.names += names(self.of_task)
+        self.policy_size = len(self.names)
+        self.names += names(self.privileged, "critic/")
+        self.noise = noise * np.array(
+            [group.noise(body) for group in self.sensed for _ in group.columns(body)]
+        )
+
+    def observe(
+        self, now: Measurements, task: LocomotionSettings, rows: np.ndarray | slice, fresh: bool
+    ) -> np.ndarray:
+        """Take a reading in `rows`; with `fresh` it stands for the whole history."""
+        reading = np.concatenate([group(now, task) for group in self.sensed], 1, dtype=float)[rows]
+        if self.noise.any():
+            reading += self.noise * now.rng.standard_normal(reading.shape)
+        if fresh or self.readings.shape[1] == 1:
+            self.readings[rows] = reading[:, None]
+        else:
+            self.readings[rows] = np.concatenate([reading[:, None], self.readings[rows, :-1]], 1)
+        history = self.readings.reshape(len(self.readings), -1)
+        appended = [group(now, task) for group in self.of_task + self.privileged]
+        return np.concatenate([history, *appended], 1, dtype=np.float32)

@@ -1,1 +1,0 @@
-"""Warm starts and pipelines."""

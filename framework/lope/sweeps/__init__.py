@@ -1,1 +1,0 @@
-"""Many runs at once: seeds, grids and searches, in local processes or on Ray."""

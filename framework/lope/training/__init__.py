@@ -1,0 +1,1 @@
+"""Building a run's parts, the loop, and launching it."""

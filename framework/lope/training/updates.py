@@ -1,0 +1,50 @@
+"""Runs a learner's updates and a sampler's choices through the run's back end."""
+
+from collections.abc import Iterator
+
+from lope.capture import Backend, Captured
+from lope.config.schema import RunConfig
+from lope.parts.agent import Agent
+from lope.parts.interfaces import CPU, Buffer, Learner, Metrics, Sampler
+
+
+class Updates:
+    """Iterating makes the updates that are due in this round."""
+
+    def __init__(self, learner: Learner, sampler: Sampler, agent: Agent, config: RunConfig) -> None:
+        self.learner, self.buffer, self.device = learner, agent.setup.buffer, agent.setup.device
+        whole_update = learner.captures == "update"
+        self.with_sampling = whole_update and type(self.buffer).batches is Buffer.batches
+        function = (
+            self._sample_and_update if self.with_sampling else getattr(learner, learner.captures)
+        )
+        owners = [learner, self.buffer, *agent.networks()]
+        self.captured = Captured(function, owners, config.backend, self.device, config.threads)
+        if not whole_update:  # Its own `update` calls that method.
+            setattr(learner, learner.captures, self.captured)
+        self.acting = Captured(
+            sampler.choose, [sampler, *agent.networks()], config.backend, self.device
+        )
+        sampler.choose = self.acting  # type: ignore[method-assign, assignment]
+
+    @property
+    def compile_seconds(self) -> float:
+        return self.captured.compile_seconds + self.acting.compile_seconds
+
+    def fall_back_to(self, backend: Backend) -> None:
+        """Act as a run that was resumed with this back end would."""
+        if self.acting.backend == "compiled":
+            self.acting.use(backend)
+
+    def __iter__(self) -> Iterator[Metrics]:
+        if self.with_sampling:
+            for _ in range(self.buffer.batches_due()):
+                yield self.captured() or {}
+            return
+        update = self.captured if self.learner.captures == "update" else self.learner.update
+        for batch in self.buffer.batches():
+            yield update(batch if self.device == CPU else batch.to(self.device)) or {}
+
+    def _sample_and_update(self) -> Metrics:
+        batch = self.buffer.sample()
+        return self.learner.update(batch if self.device == CPU else batch.to(self.device))

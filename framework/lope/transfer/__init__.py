@@ -1,0 +1,1 @@
+"""Starting a run from another: matching by name, distilling, and carried experience."""

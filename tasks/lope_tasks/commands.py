@@ -1,0 +1,131 @@
+"""The stock commands, and the curriculum that widens them."""
+
+from collections.abc import Set
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+
+import lope
+from lope.sim import Command, Curriculum, LocomotionSettings, Measurements, cone
+
+Range = tuple[float, float]
+
+
+class Fixed(Command):
+    """Ask every robot for the task's own speed along x, stride and heights."""
+
+    name = "fixed"
+
+    def varies(self) -> Set[str]:
+        return set()
+
+    def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        body = now.body
+        now.command[rows] = task.speed * body.unit_speed, 0, 0
+        now.period[rows] = task.period * body.unit_time
+        now.duty[rows] = task.duty
+        now.foot_phases[rows] = 0 if task.feet_together else body.foot_phases
+        now.body_height[rows] = task.body_height * body.standing_height
+        now.jump_height[rows] = task.jump_height * body.size
+
+
+class Ranges(Command):
+    """Draw each robot's command from ranges, anew at intervals."""
+
+    name = "ranges"
+    steers = True
+    forward: Range = (-0.3, 0.6)
+    """The speed along the robot's own heading."""
+    sideways: Range = (-0.2, 0.2)
+    """The speed to its left."""
+    turn: Range = (-0.15, 0.15)
+    """The turn rate to its left."""
+    period: tuple[PositiveFloat, PositiveFloat] | None = None
+    """The stride's length; by default the task's one value, as for the next three."""
+    duty: tuple[PositiveFloat, PositiveFloat] | None = None
+    """Each foot's share of a stride on the ground."""
+    body_height: tuple[PositiveFloat, PositiveFloat] | None = None
+    """The share of the standing height."""
+    jump_height: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    """The rise after take-off."""
+    seconds: PositiveFloat = 5.0
+    """The time between new commands."""
+
+    def varies(self) -> Set[str]:
+        optional = ("period", "duty", "body_height", "jump_height")
+        return {"speed", *(name for name in optional if getattr(self, name))}
+
+    def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        body = now.body
+        due = rows[now.elapsed[rows] % max(1, round(self.seconds / body.step_seconds)) == 0]
+        if not len(due):
+            return
+
+        def draw(low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+            return low + (high - low) * now.rng.random((len(due), *np.shape(low)))
+
+        units = np.array([body.unit_speed, body.unit_speed, 1 / body.unit_time])
+        units[1:] *= not body.skeleton.planar
+        velocity = units * draw(*np.transpose([self.forward, self.sideways, self.turn]))
+        now.command[due] = velocity * now.level(SpeedRange.name)[due, None]
+        for values, ends, unit in (
+            (now.period, self.period, body.unit_time),
+            (now.duty, self.duty, 1),
+            (now.body_height, self.body_height, body.standing_height),
+            (now.jump_height, self.jump_height, body.size),
+        ):
+            if ends:
+                values[due] = unit * draw(*ends)
+
+    @model_validator(mode="after")
+    def _check_duty(self) -> "Ranges":
+        if self.duty and max(self.duty) > 1:
+            raise ValueError("duty is a share, so at most 1")
+        return self
+
+
+class Route(Command):
+    """Ask for the task's speed toward the end of the nearest leg of its route."""
+
+    name = "route"
+
+    def varies(self) -> Set[str]:
+        return {"direction"}
+
+    def verify(self, task: LocomotionSettings) -> None:
+        if not task.route:
+            raise lope.LopeError("it has nowhere to lead: give task.route")
+
+    def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        if now.steered:  # Drawn commands come first, and the route only marks the goal.
+            return
+        places = now.position[rows, :2] / now.body.size
+        ahead = _way_ahead(np.array([(0, 0), *task.route]), places)
+        now.command[rows, :2] = task.speed * now.body.unit_speed * ahead
+
+
+def _way_ahead(route: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Directions of length 1, and shorter only beside the goal."""
+    starts, legs = route[:-1], np.diff(route, axis=0)
+    offsets = places[:, None] - starts
+    along = ((offsets * legs).sum(-1) / np.maximum(np.square(legs).sum(-1), 1e-9)).clip(0, 1)
+    distances = np.linalg.norm(offsets - along[..., None] * legs, axis=-1)
+    # Near a corner the later leg wins, so that the robot turns rather than stops.
+    nearest = (distances - np.arange(len(legs))).argmin(1)
+    ahead = route[nearest + 1] - places
+    return ahead / np.maximum(1, np.linalg.norm(ahead, axis=1, keepdims=True))
+
+
+class SpeedRange(Curriculum):
+    """Widen a robot's drawn velocities toward their full ranges, as it follows them well."""
+
+    name = "speed_range"
+    margin: PositiveFloat = 0.4
+    """The velocity's error at which a step scores 0."""
+
+    def verify(self, task: LocomotionSettings) -> None:
+        if task.command.get(Ranges.name) is None:
+            raise lope.LopeError("it has nothing to vary: give task.commands")
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return cone(now.velocity_error, self.margin * now.body.unit_speed)

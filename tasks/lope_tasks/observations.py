@@ -1,0 +1,263 @@
+"""The stock groups of observations, in SI units. A robot has no columns for what cannot change."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from lope.sim import Body, LocomotionSettings, Measurements, Observation
+from lope_tasks.events import Dynamics
+
+CommandPart = Literal["velocity", "period", "duty", "foot_phases", "body_height", "jump_height"]
+
+
+def _is_flat(body: Body) -> bool:
+    """A swimmer that only slides and turns in the level plane."""
+    return body.skeleton.swims and len(body.skeleton.sliding_dofs) < 3
+
+
+def _moving_axes(body: Body) -> list[int]:
+    return [0, 2] if body.skeleton.planar else [0, 1] if _is_flat(body) else [0, 1, 2]
+
+
+def _spinning_axes(body: Body) -> list[int]:
+    return [1] if body.skeleton.planar else [2] if _is_flat(body) else [0, 1, 2]
+
+
+def _axis_names(axes: list[int]) -> list[str]:
+    return ["xyz"[axis] for axis in axes]
+
+
+def _in_torso_frame(now: Measurements, vectors: np.ndarray, axes: list[int]) -> np.ndarray:
+    return (vectors[:, None] @ now.attitude)[:, 0].take(axes, 1)
+
+
+def _cosine_and_sine(turns: np.ndarray) -> np.ndarray:
+    return turns.view(float).reshape(-1, 2)
+
+
+def _joint_columns(body: Body, addresses: np.ndarray, end: int) -> list[str]:
+    joints = body.skeleton.joints
+    widths = np.diff([*addresses[joints], end])
+    return [
+        body.model.joint(joint).name + (f"/{part}" if width > 1 else "")
+        for joint, width in zip(joints, widths, strict=True)
+        for part in range(width)
+    ]
+
+
+class Height(Observation):
+    """The height of the centre of mass above the ground."""
+
+    name = "height"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return [] if _is_flat(body) else ["z"]
+
+    def noise(self, body: Body) -> float:
+        return 0.01 * body.size
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.height[:, None]
+
+
+class Up(Observation):
+    """The vertical, in the torso's frame."""
+
+    name = "up"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return [] if _is_flat(body) else _axis_names(_moving_axes(body))
+
+    def noise(self, body: Body) -> float:
+        return 0.02
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.attitude[:, 2].take(_moving_axes(now.body), 1)
+
+
+class Velocity(Observation):
+    """The velocity of the centre of mass, in the torso's frame."""
+
+    name = "velocity"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return _axis_names(_moving_axes(body))
+
+    def noise(self, body: Body) -> float:
+        return 0.05
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return _in_torso_frame(now, now.velocity, _moving_axes(now.body))
+
+
+class Spin(Observation):
+    """The torso's angular velocity, in its own frame."""
+
+    name = "spin"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return _axis_names(_spinning_axes(body))
+
+    def noise(self, body: Body) -> float:
+        return 0.1
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return _in_torso_frame(now, now.spin, _spinning_axes(now.body))
+
+
+class Heading(Observation):
+    """The cosine and sine of the torso's angle from x."""
+
+    name = "heading"
+    needs = ("steerable",)
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return ["cos", "sin"]
+
+    def noise(self, body: Body) -> float:
+        return 0.02
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return _cosine_and_sine(now.heading)
+
+
+class Angle(Observation):
+    """Each joint's position."""
+
+    name = "angle"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return _joint_columns(body, body.model.jnt_qposadr, body.model.nq)
+
+    def noise(self, body: Body) -> float:
+        return 0.01
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        first = now.body.model.jnt_qposadr[now.body.skeleton.joints[0]]
+        return now.physics.field("qpos")[:, first:]
+
+
+class Rate(Observation):
+    """Each joint's velocity."""
+
+    name = "rate"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return _joint_columns(body, body.model.jnt_dofadr, body.model.nv)
+
+    def noise(self, body: Body) -> float:
+        return 0.5
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        first = now.body.model.jnt_dofadr[now.body.skeleton.joints[0]]
+        return now.physics.field("qvel")[:, first:]
+
+
+class Activation(Observation):
+    """The state of filtered actuators."""
+
+    name = "activation"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return [str(index) for index in range(body.model.na)]
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.physics.field("act")
+
+
+class Contact(Observation):
+    """1 for each foot on the ground."""
+
+    name = "contact"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return body.feet
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.contact
+
+
+class Clock(Observation):
+    """The cosine and sine of the stride clock."""
+
+    name = "clock"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return ["cos", "sin"]
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return _cosine_and_sine(np.exp(2j * np.pi * now.phase))
+
+
+class Action(Observation):
+    """The last action."""
+
+    name = "action"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return body.action_names
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.action
+
+
+class Place(Observation):
+    """Where the centre of mass is."""
+
+    name = "place"
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return ["x", "y"]
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.position[:, :2]
+
+
+class DynamicsFactors(Observation):
+    """This episode's factors on mass, friction and strength."""
+
+    name = "dynamics"
+
+    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+        return Dynamics().memory(body)
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return ["mass", "friction", "strength"]
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.memory["dynamics_factors"]
+
+
+class CommandShown(Observation):
+    """What is asked of the robot. One with no legs sees only the velocity."""
+
+    name = "command"
+    shows_only_command = True
+    parts: tuple[CommandPart, ...] = Field(default=get_args(CommandPart), min_length=1)
+    """The parts of the command to show."""
+
+    def columns(self, body: Body) -> Sequence[str]:
+        names = {
+            "velocity": ["forward"] if body.skeleton.planar else ["forward", "sideways", "turn"],
+            "foot_phases": [f"phase/{foot}" for foot in body.feet],
+        }
+        return [name for part in self._shown(body) for name in names.get(part, [part])]
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        velocity = now.command[:, :1] if now.body.skeleton.planar else now.command
+        shown = self._shown(now.body)
+        return np.column_stack(
+            [velocity if part == "velocity" else getattr(now, part) for part in shown]
+        )
+
+    def _shown(self, body: Body) -> Sequence[str]:
+        return self.parts if body.feet else ["velocity"]
+
+
+ALL: list[type[Observation]] = [
+    *(Height, Up, Velocity, Spin, Heading, Angle, Rate, Activation, Contact, Clock, Action),
+    *(Place, DynamicsFactors, CommandShown),
+]

@@ -23,10 +23,12 @@ torch.set_num_threads(1)
 # A compile takes half a minute, so only the tests that ask for `compiler` find one.
 COMPILER = find_compiler()
 os.environ["CXX"] = "no-such-compiler"
+os.environ["LOKY_MAX_CPU_COUNT"] = "2"  # Defaults follow the cores.
 
 # Enough to exercise everything on a robot, and too little to learn.
 TINY = {
     "steps": 480,
+    "envs": 16,
     "threads": 1,
     "buffer.warmup": 160,
     "task.seconds": 0.5,
@@ -145,6 +147,16 @@ def graphics():
     except lope.LopeError as error:
         pytest.skip(str(error))
     env.close()
+
+
+@pytest.fixture
+def compiler(monkeypatch, tmp_path):
+    """The machine's C++ compiler, and an empty cache."""
+    if not COMPILER:
+        pytest.skip("needs a C++ compiler")
+    monkeypatch.setenv("CXX", COMPILER)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    return tmp_path / "cache"
 
 
 @pytest.fixture

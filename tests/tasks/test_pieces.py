@@ -194,7 +194,9 @@ def test_each_robot_observes_and_keeps_time_to_its_own_command(build):
         "body_height": [0.8, 1],
         "jump_height": [0, 0.2],
     }
-    envs = build({"robot": "walker", "task": {"name": "track", "commands": ranges}}).envs
+    envs = build(
+        {"robot": "walker", "task": {"name": "track", "commands": ranges}, "envs": 16}
+    ).envs
     outcome, now, body = envs.step(np.zeros((16, 6)), np.ones(16, bool)), envs.now, envs.body
     seen = dict(zip(envs.layout.observation_names, outcome.observation.T, strict=True))
     units = {

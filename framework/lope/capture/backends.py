@@ -11,7 +11,6 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, fx
-from torch.jit._fuser import optimized_execution
 
 from lope.capture.compiler import compiled_library
 from lope.capture.strands import independent_strands
@@ -54,8 +53,12 @@ def _traced(recording: Recording) -> Program:
 
     def program(given: list[Tensor]) -> Sequence[Tensor]:
         # Its optimiser would fuse operations, which changes how they round.
-        with optimized_execution(False), torch.inference_mode():
-            return run(*given, *state)
+        optimising = torch._C._get_graph_executor_optimize(False)
+        try:
+            with torch._C._InferenceMode(True):
+                return run(*given, *state)
+        finally:
+            torch._C._set_graph_executor_optimize(optimising)
 
     return program
 

@@ -115,8 +115,10 @@ class Tracer(TorchDispatchMode):
                 if not any(Path(each.filename).is_relative_to(folder) for folder in LIBRARY_FOLDERS)
             ]
             self.refusal = f"it {reason} ({Path(own[-1].filename).name}, line {own[-1].lineno})"
+            self.run_deferred()
 
     def from_host(self, compute: Callable[[], HostValue], device: torch.device) -> Tensor:
+        self._check_not_awaited(getattr(compute, "__self__", compute))
         self.stretches[-1].values.append(compute)
         with self._on_the_host():
             value = self.answered.pop(0) if self.answered else compute()
@@ -131,17 +133,22 @@ class Tracer(TorchDispatchMode):
         return self.decisions[-1]
 
     def after_update(self, step: Callable[..., None], tensors: tuple[Tensor, ...]) -> None:
-        if any(step == earlier for earlier, _ in self.deferred):
-            self.refuse("takes several steps that need Python between them")
+        self._check_not_awaited(getattr(step, "__self__", step))
         self.deferred.append((step, tensors))
-        if self.refusal:  # It goes on as it would have without a tracer.
-            with self._on_the_host():
-                self.run_deferred()
+        if self.refusal:
+            self.run_deferred()
+
+    def _check_not_awaited(self, owner: Any) -> None:
+        """An object that is used again must first have had its deferred step."""
+        if any(getattr(step, "__self__", step) is owner for step, _ in self.deferred):
+            self.refuse("takes several steps that need Python between them")
 
     def run_deferred(self) -> None:
-        while self.deferred:
-            step, tensors = self.deferred.pop(0)
-            step(*tensors)
+        """After a refusal, the function goes on as it would have without a tracer."""
+        deferred, self.deferred = self.deferred, []
+        with torch.no_grad():
+            for step, tensors in deferred:
+                step(*tensors)
 
     @contextmanager
     def _on_the_host(self) -> Iterator[None]:
@@ -159,12 +166,18 @@ class Tracer(TorchDispatchMode):
         changed = [place for place in before | now if before.get(place) != now.get(place)]
         if changed and not self.refusal:
             self.refusal = f"it changes {changed[0]} in Python"
+            self.run_deferred()
 
     def _note_read(self, owner: Any, name: str, value: Any) -> None:
-        if self.paused or (isinstance(owner, torch.nn.Module) and name.startswith("_")):
+        if (
+            self.paused
+            or self.refusal
+            or (isinstance(owner, torch.nn.Module) and name.startswith("_"))
+        ):
             return
         if isinstance(owner, Clock) or isinstance(value, np.ndarray | np.random.Generator):
             self.refuse(f"reads {type(owner).__name__}.{name} outside from_host")
+        self._check_not_awaited(owner)
         self.assumptions.add(vars(owner), name, name)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

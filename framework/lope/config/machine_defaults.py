@@ -1,6 +1,6 @@
 """Settings that follow the machine. They are stored, so that a resumed run keeps them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -11,8 +11,16 @@ from lope.capture import Backend, find_compiler
 from lope.config.schema import RunConfig
 from lope.parts.registry import Registry
 
-# Compiling takes about half a minute, and then saves about 0.7 ms an update.
-UPDATES_THAT_REPAY_A_COMPILE = 30_000
+# Compiling takes about 40 s, and then saves 1 to 2.5 ms an update.
+UPDATES_THAT_REPAY_A_COMPILE = 20_000
+MANY_CORES = 8
+
+
+def machine_tags(request: Mapping[str, Any]) -> set[str]:
+    """What an algorithm's variants may know of the machine. The setting `threads` has no say."""
+    if request.get("device") == "cuda":
+        return {"gpu"}
+    return {"many-cores"} if usable_cores() >= MANY_CORES else set()
 
 
 def machine_defaults(registry: Registry, config: RunConfig) -> dict[str, Any]:

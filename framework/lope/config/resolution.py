@@ -21,7 +21,7 @@ from lope.config.inheritance import (
     needs_warming,
     observing_like,
 )
-from lope.config.machine_defaults import check_backend, machine_defaults
+from lope.config.machine_defaults import check_backend, machine_defaults, machine_tags
 from lope.config.schema import RunConfig, TransferSettings, World
 from lope.config.world import make_environments, resolve_world
 from lope.parts.agent import AverageCritic
@@ -64,7 +64,12 @@ def resolve(
     with closing(make_environments(registry, world, 1, 0)) as probe:
         levels = _levels(learner, probe, merge(inherited, request))
         actions = "discrete" if levels or probe.layout.choices else "continuous"
-        tags = _tags(registry, request, world, probe) | {actions} | ({"warm"} if parent else set())
+        tags = (
+            _tags(registry, request, world, probe)
+            | machine_tags(request)
+            | {actions}
+            | ({"warm"} if parent else set())
+        )
         shortcuts = _shortcuts(registry, request, probe)
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
     values = stack(

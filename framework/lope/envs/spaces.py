@@ -90,6 +90,11 @@ class Spaces:
         )
         self._low = np.array(layout.action_low)
         self._span = layout.action_high - self._low
+        first = self.groups[0]
+        self._is_one_vector = not first.path and len(first.shape) == 1
+        self._takes_actions_as_they_are = (
+            not self.levels and {*layout.action_low} == {-1} and {*layout.action_high} == {1}
+        )
 
     def is_single(self, observation: Any) -> bool:
         """Whether this is one observation rather than a batch."""
@@ -97,6 +102,8 @@ class Spaces:
 
     def flatten(self, observation: Any) -> np.ndarray:
         """One observation, or a batch in Gymnasium's vector form, as (rows, observation_size)."""
+        if self._is_one_vector and getattr(observation, "shape", None) == self.groups[0].shape:
+            return np.array(observation, np.float32, ndmin=2)  # The usual call, in one step.
         if len(self._optional):
             observation = self._fill_in(np.asarray(observation))
         pieces = [_flatten(group, observation) for group in self.groups]
@@ -112,8 +119,14 @@ class Spaces:
 
     def to_env(self, actions: np.ndarray) -> np.ndarray:
         """Rows of the learner's actions as the environment's."""
-        commands = self.commands(actions, np).astype(self.layout.action_dtype)
-        return commands.reshape(-1, *self.layout.action_shape)
+        commands = (
+            np.minimum(np.maximum(actions, -1), 1)
+            if self._takes_actions_as_they_are
+            else self.commands(actions, np)
+        )
+        return commands.astype(self.layout.action_dtype, copy=False).reshape(
+            -1, *self.layout.action_shape
+        )
 
     def commands(self, actions: Any, arrays: ModuleType) -> Any:
         """The arithmetic of `to_env`, in numpy or, for export, in torch."""

@@ -3,8 +3,8 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
@@ -40,8 +40,12 @@ class Jobs:
         self.stopping = False
         self.creating = threading.Lock()  # Building a run seeds torch's global generator.
 
-    def run(self, configs: Mapping[Path, RunConfig]) -> None:
-        """`configs` has parents before their children. Runs that are finished are left alone."""
+    def run(
+        self, configs: Mapping[Path, RunConfig], in_spare_time: Callable[[Run], None] | None = None
+    ) -> None:
+        """`configs` has parents before their children. Runs that are finished are left alone.
+
+        `in_spare_time` is called for finished runs while the last one still trains."""
         futures: dict[Path, Future[None]] = {}
         # On Ctrl-C the workers close first, which lets the pool's threads end.
         with ThreadPoolExecutor(MOST_JOBS_AT_ONCE) as pool:
@@ -51,8 +55,11 @@ class Jobs:
                         each: futures[each] for each in map(Path, config.parents) if each in futures
                     }
                     futures[path] = pool.submit(self._attempt, path, config, parents)
-                for future in futures.values():
+                for future in as_completed(futures.values()):
                     future.result()
+                    if in_spare_time and sum(not each.done() for each in futures.values()) == 1:
+                        for run in list(self.runs.values()):
+                            in_spare_time(run)
             except BaseException:
                 self.stopping = True
                 with closing(self.workers):

@@ -3,8 +3,8 @@
 import logging
 import os
 import shlex
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,9 +72,15 @@ def pipeline(
     claim(folder, plan.name)
     set_aside_stale(configs, folder)
 
+    def film_early(run: Run) -> None:
+        if run.path.parent == next(iter(configs)).parent:
+            with suppress(LopeError):  # It is tried again at the end, with a warning.
+                _film(run, plugins)
+
     given = [settings, *(stage.settings for stage in plan.stages.values())]
     try:
-        _train(registry, configs, plugins, watcher, all("threads" not in each for each in given))
+        share_cores = all("threads" not in each for each in given)
+        _train(registry, configs, plugins, watcher, share_cores, film_early if pictures else None)
     except Interrupted:
         again = f"repeat the command with --out {shlex.quote(str(folder))}"
         raise Interrupted(f"stopped and saved; to go on, {again}") from None
@@ -90,6 +96,7 @@ def _train(
     plugins: list[Any],
     watcher: Watcher | None,
     share_cores: bool,
+    in_spare_time: Callable[[Run], None] | None,
 ) -> None:
     widths, cores = _widths(configs), usable_cores()
     names = portable_plugins(plugins, configs.values())
@@ -107,7 +114,7 @@ def _train(
         return
     with stopping_cleanly(), closing(LocalWorkers(names)) as workers:
         jobs = Jobs(registry, workers, watcher)
-        jobs.run(configs)
+        jobs.run(configs, in_spare_time)
     for path in (path for path in configs if path in jobs.failures):
         raise LopeError(f"{path} failed: {jobs.failures[path]}")
 
@@ -131,8 +138,12 @@ def _illustrate(runs: Mapping[str, Run], folder: Path, plugins: Plugins) -> None
     plot_stages(first, folder / "curves.png")
     try:
         for run in first.values():
-            if not run.fresh_video():
-                record(run, Path(f"{run.path}.gif"), seconds=SHORT_SECONDS, plugins=plugins)
+            _film(run, plugins)
     except LopeError as error:
         log.warning("the training is complete, but there are no videos: %s", error)
     write_report(runs.values(), out=folder / "report.html", plugins=plugins)
+
+
+def _film(run: Run, plugins: Plugins) -> None:
+    if not run.fresh_video():
+        record(run, Path(f"{run.path}.gif"), seconds=SHORT_SECONDS, plugins=plugins)

@@ -18,7 +18,7 @@ from lope.learning.host import decide
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 # With fewer rows, casting the weights costs more than a bfloat16 product saves.
-ROWS_FOR_REDUCED_PRECISION = 64
+MANY_ROWS = 64
 
 
 class NetworkSettings(Settings):
@@ -44,6 +44,8 @@ class Layer(nn.Module):
         bias: Tensor = self.bias
         if inputs.dtype != weight.dtype:
             weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
+        if inputs.shape[1] < MANY_ROWS:  # Each operation then costs more than its arithmetic.
+            return torch.baddbmm(bias, inputs, weight)
         if weight.shape[-1] == 1:  # Matrix kernels are several times slower for a single column.
             return (inputs * weight.mT).sum(-1, keepdim=True) + bias
         return torch.bmm(inputs, weight).add_(bias)  # Compiled, the sum joins the activation.
@@ -89,10 +91,10 @@ class Network(nn.Module):
         if extra is not None:
             inputs = torch.cat([inputs.expand(*extra.shape[:-1], -1), extra], -1)
         features = inputs.reshape(1, -1, inputs.shape[-1])
-        if self.dtype != features.dtype and features.shape[1] >= ROWS_FOR_REDUCED_PRECISION:
+        if self.dtype != features.dtype and features.shape[1] >= MANY_ROWS:
             features = features.to(self.dtype)
         if self.members > 1:
-            features = torch.cat([features] * self.members)
+            features = features.expand(self.members, -1, -1)
         for depth, layer in enumerate(self.hidden):
             features = layer.forward(features)
             if self.layer_norm and depth == 0:

@@ -88,6 +88,18 @@ class Registry:
         broken = f" (broken plugins: {', '.join(self.broken)})" if self.broken else ""
         raise LopeError(f"{unknown(role, name, self.offers[role])}{broken}")
 
+    def has_outside_observers(self) -> bool:
+        """Whether any code but Lope's own hears of a run as it trains."""
+        observers = [
+            getattr(self.hook, name).get_hookimpls()
+            for name in HOOKS
+            if name.startswith("lope_on_")
+        ]
+        packages = {
+            each.function.__module__.partition(".")[0] for hook in observers for each in hook
+        }
+        return bool(packages - {"lope", "lope_plugins"})
+
     def _add(self, plugin: object, name: str, source: str) -> None:
         if self._manager.is_registered(plugin):
             return

@@ -62,7 +62,7 @@ class TrainedPolicy:
     def __init__(self, agent: Agent, seed: int | None = None) -> None:
         self.agent, self.spaces = agent, agent.setup.spaces
         self.mode, self.draw = (
-            Captured(each, agent.networks(), "traced", CPU)
+            Captured(torch.no_grad()(each), agent.networks(), "traced", CPU)
             for each in (agent.policy.mode, agent.policy.forward)
         )
         self.generator = torch.Generator()
@@ -76,7 +76,6 @@ class TrainedPolicy:
         actions = self.act_on_rows(self.spaces.flatten(observation), deterministic)
         return actions[0] if self.spaces.is_single(observation) else actions
 
-    @torch.no_grad()
     def act_on_rows(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
         policy, observation = self.agent.policy, torch.from_numpy(rows)
         if deterministic:

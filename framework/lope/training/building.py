@@ -10,6 +10,7 @@ from lope.base.seeding import stream_seed
 from lope.config.schema import RunConfig
 from lope.config.world import make_environments
 from lope.envs.environments import Environments
+from lope.envs.gymnasium_in import GymnasiumEnvironments
 from lope.learning import Clock
 from lope.parts.agent import Agent, build_part
 from lope.parts.compatibility import find_device
@@ -65,6 +66,9 @@ def _build_environments(registry: Registry, config: RunConfig) -> Environments:
         training=True,
         shortcuts=config.shortcuts,
     )
+    # A user's observer may steer the environment, which it could not reach in another process.
+    if isinstance(envs, GymnasiumEnvironments) and not registry.has_outside_observers():
+        envs.spread_if_it_pays(config.threads, config.steps)
     envs.reset()
     envs.fall_outside = config.fall_outside
     if max(config.fall_outside, default=-1) >= (width := envs.observation.shape[1]):

@@ -86,10 +86,20 @@ VARIANTS: dict[str, dict[str, Any]] = {
     },
     # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
     "robot": {
+        "envs": 32,
         "discount": 0.95,
         "critic.scale": 1,
         "buffer.n_step": 3,
         "learner.temperature.initial": 0.03,
+    },
+    # Where the physics is next to free, fewer and larger updates take less time.
+    "robot many-cores": {"envs": 128, "buffer": {"batch_size": 256, "updates_per_step": 1 / 16}},
+    "robot gpu": {
+        "envs": 256,
+        "policy.hidden": [256, 256],
+        "critic.hidden": [256, 256],
+        "buffer": {"batch_size": 1024, "updates_per_step": 1 / 32},
+        "learner.policy_states": 256,
     },
     "one-legged": {"steps": 400_000, "discount": 0.97},
     "one-legged walk": {"steps": 200_000},

@@ -15,7 +15,7 @@ class SamplingNetworkSettings(NetworkSettings):
     noise_gain: PositiveFloat = 4.0
     """A factor on the network's noise. A steep response empties the valley between two peaks."""
     candidates: PositiveInt = 8
-    """The fixed draws among which the deterministic action is the best by Q."""
+    """The fixed draws among which the deterministic action is the best by Q; 1 is zero noise."""
 
 
 class SamplingNetwork(lope.Policy):
@@ -54,7 +54,8 @@ class SamplingNetwork(lope.Policy):
         return self.particles(observation, noise).tanh()
 
     def mode(self, observation: Tensor) -> Tensor:
-        if self.spaces.layout.critic_only:  # A real robot could not give the critic its inputs.
+        # A real robot could not give the critic the columns that are for critics only.
+        if self.settings.candidates == 1 or self.spaces.layout.critic_only:
             return super().mode(observation)
         candidates = self.forward(
             observation, self.fixed_noise.expand(-1, observation.shape[0], -1)

@@ -8,6 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import lope
+from lope.capture import Captured, backends
 
 SMALL = {"envs": 4, "steps": 32, "precision": "float32", "eval": {"episodes": 1, "every": 10**6}}
 REPLAY = {"buffer": {"warmup": 16, "capacity": 100, "batch_size": 8}}
@@ -84,12 +85,13 @@ def test_a_neural_learner_trains_on_another_device_as_on_the_cpu(
     at_home = lope.train(env, algo=algo, settings=settings)
     for module in ("config.resolution", "training.building"):
         monkeypatch.setattr(f"lope.{module}.find_device", lambda name: other_device)
+    backend = "cuda-graph" if other_device.type == "cuda" else "eager"
     away = lope.train(
         env,
         algo=algo,
         device="cuda",
         steps=16,
-        settings=settings | {"backend": "eager", "steps": 16, "horizon": 32},
+        settings=settings | {"backend": backend, "steps": 16, "horizon": 32},
     )
     away = lope.resume(away, steps=32)
 
@@ -101,6 +103,39 @@ def test_a_neural_learner_trains_on_another_device_as_on_the_cpu(
                 moved[role][name], weights, atol=5e-3 if away_for_real else 1e-6
             )
     assert lope.evaluate(away)["episodes"] == 1
+
+
+@pytest.mark.parametrize(("env", "algo", "settings"), CASES[:6])
+def test_a_recording_holds_no_tensor_from_outside_the_device(
+    build, env, algo, settings, other_device, monkeypatch
+):
+    """A CUDA graph would freeze its value, or fail on its copy."""
+    if other_device.type == "meta":
+        monkeypatch.setattr(
+            "lope.capture.tracer._address",
+            lambda each: getattr(each, "inner", each).untyped_storage().data_ptr(),
+        )
+        monkeypatch.setattr("lope.capture.tracer.Tracer._back_up_written", lambda *_: None)
+        monkeypatch.setattr(
+            backends,
+            "_cuda_graph",
+            lambda recording: (
+                lambda given: recording.graph(
+                    *(each.to("meta") for each in given), *recording.state
+                )
+            ),
+        )
+    for module in ("config.resolution", "training.building"):
+        monkeypatch.setattr(f"lope.{module}.find_device", lambda name: other_device)
+    training = build({"env": env, "algo": algo, "device": "cuda"} | SMALL | settings)
+    while not training.finished:
+        training._round()
+    for function in (training.updates.captured, training.updates.acting):
+        assert (function.backend, function.refusal) == ("cuda-graph", None) and function.replays
+
+    stray = Captured(lambda values: values * torch.ones(()), [], "cuda-graph", other_device)
+    stray(torch.ones(2).to(other_device))
+    assert "a tensor that is not on the" in stray.refusal
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import lope
+from lope.config.resolution import resolve
 from lope.parts.registry import Registry
 from lope.testing.checks import first_difference
 from lope_plugins.sac import SAC
@@ -100,7 +101,7 @@ def test_training_is_the_same_however_it_is_watched_or_threaded(tiny):
     watched = lope.train(
         "walker",
         "walk",
-        settings=tiny | {"eval.every": 64, "checkpoint_seconds": 0.05, "threads": 2},
+        settings=tiny | {"eval.every": 64, "checkpoint_seconds": 0.05, "threads": 8},
     )
     assert first_difference(learned(plain), learned(watched)) is None
     assert first_difference(
@@ -218,3 +219,30 @@ def test_a_plain_torch_policy_is_put_in_eval_mode_and_kept_from_the_critics_colu
             settings=tiny | {"policy": "plain", "observe.policy": "onboard"},
             **options,
         )
+
+
+def test_the_walker_really_learns_to_walk():
+    run = lope.train(
+        "walker",
+        "walk",
+        steps=32_000,
+        seed=0,
+        threads=1,
+        settings={"horizon": 80_000, "eval": {"every": 16_000, "episodes": 4}},
+    )
+    result = lope.evaluate(run, episodes=10)
+    assert result["falls"] <= 2 and result["speed"] > 0.7 and result["longest_step_gap"] < 1.5
+
+
+def test_defaults_grow_with_the_machine_and_not_with_threads(registry, monkeypatch):
+    def defaults(cores, **settings):
+        monkeypatch.setattr("lope.config.machine_defaults.usable_cores", lambda: cores)
+        monkeypatch.setattr("lope.config.resolution.find_device", torch.device)
+        return resolve(registry, [{"robot": "walker", "task": "walk"}, settings])
+
+    small, large, gpu = defaults(2), defaults(32), defaults(2, device="cuda")
+    assert (small.threads, large.threads) == (2, 32)
+    assert small.envs < large.envs < gpu.envs
+    assert small.buffer["batch_size"] < large.buffer["batch_size"] < gpu.buffer["batch_size"]
+    assert small.critic["hidden"] < gpu.critic["hidden"]
+    assert defaults(2, threads=32) == small.model_copy(update={"threads": 32})

@@ -1,0 +1,84 @@
+"""The cheap copy of the physics, and who gets it."""
+
+from pathlib import Path
+
+import mujoco
+import pytest
+
+import lope
+from lope.config.resolution import resolve
+from lope.sim.robot.shortcuts import cheap_copy, harmless_shortcuts
+
+CUBE = " ".join(f"{x} {y} {z}" for x in (-0.06, 0.06) for y in (-0.06, 0.06) for z in (-0.2, 0))
+BIPED = f"""
+<mujoco>
+  <option cone="elliptic" timestep="0.001"/>
+  <default><joint axis="0 1 0" range="-60 60" frictionloss="0.2" armature="0.02" damping="1"/></default>
+  <asset><mesh name="leg" vertex="{CUBE}"/></asset>
+  <worldbody>
+    <body name="torso" pos="0 0 0.3"><freejoint/><geom size="0.08"/>
+      <body name="left" pos="0 0.059 -0.1"><joint name="left"/><geom type="mesh" mesh="leg" condim="6"/></body>
+      <body name="right" pos="0 -0.062 -0.1"><joint name="right" frictionloss="5"/><geom type="mesh" mesh="leg"/></body>
+    </body>
+  </worldbody>
+  <actuator>
+    <position joint="left" kp="30" forcerange="-20 20"/><position joint="right" kp="30" forcerange="-20 20"/>
+  </actuator>
+</mujoco>
+"""
+
+
+@pytest.fixture
+def biped():
+    Path("biped.xml").write_text(BIPED)
+    return lope.make_env("biped.xml", "walk").envs.body
+
+
+def test_each_shortcut_changes_what_it_says_and_leaves_the_faithful_model(biped):
+    cheap = cheap_copy(biped, harmless_shortcuts(biped))
+    assert (biped.model.opt.timestep, biped.substeps, cheap.model.opt.timestep, cheap.substeps) == (
+        0.001,
+        20,
+        0.004,
+        5,
+    )
+    assert (biped.model.opt.cone, cheap.model.opt.cone) == (
+        mujoco.mjtCone.mjCONE_ELLIPTIC,
+        mujoco.mjtCone.mjCONE_PYRAMIDAL,
+    )
+    assert (biped.model.geom_condim.max(), cheap.model.geom_condim.max()) == (6, 3)
+    assert cheap.model.dof_frictionloss[6:].tolist() == [0, 5]
+
+    def touching(body):
+        body.model.geom_margin[:] = 0.01
+        data = mujoco.MjData(body.model)
+        data.qpos = body.standing.qpos
+        mujoco.mj_forward(body.model, data)
+        return {tuple(sorted(body.model.geom_bodyid[pair.geom])) for pair in data.contact}
+
+    assert touching(biped) == {(0, 2), (0, 3), (2, 3)}
+    assert touching(cheap) == {(0, 2), (0, 3)}
+
+
+def test_a_step_that_the_robot_cannot_bear_is_not_taken():
+    Path("stiff.xml").write_text(
+        BIPED.replace('damping="1"', 'stiffness="40000"').replace("-60 60", "-170 170")
+    )
+    assert "time_step" not in harmless_shortcuts(lope.make_env("stiff.xml", "walk").envs.body)
+
+
+def test_only_training_takes_shortcuts(build, walked, cli):
+    training = build({"robot": "walker", "task": "walk", "task.seconds": 0.1})
+    training.evaluator.score(0)
+    assert training.config.shortcuts == walked.config.shortcuts == ("time_step",)
+    assert (training.envs.body.substeps, training.evaluator.envs.body.substeps) == (5, 8)
+    assert lope.make_env(walked).model.opt.timestep == 0.003125
+    assert "time_step" in cli("check", "walker")[1].partition("differs from the faithful model")[2]
+
+
+def test_the_users_own_time_step_and_shortcuts_win(registry):
+    Path("fine.yaml").write_text("extends: walker\ntime_step: 0.001")
+    for request in ({"robot": "fine.yaml"}, {"robot.time_step": 0.002}, {"shortcuts": []}):
+        assert resolve(registry, [{"robot": "walker", "task": "walk"}, request]).shortcuts == ()
+    with pytest.raises(lope.LopeError, match="shortcuts is a setting for Lope's own robots"):
+        resolve(registry, [{"env": "Hopper-v5", "shortcuts": ["cones"]}])

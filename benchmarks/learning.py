@@ -4,15 +4,14 @@
     python benchmarks/learning.py --table '*'      # only print
 
 A case is named SUITE/TARGET/ALGORITHM/SEED. Each result goes to results/learning.jsonl as it
-comes, so the command can be stopped and started again. Every run uses one thread, and its time
-is processor time, so several of these commands can share a machine.
+comes, so the command can be stopped and started again. Every run uses one thread, so each core
+can take one of these commands. Its time leaves out any compile.
 """
 
 import argparse
 import json
 import shutil
 import statistics
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -47,7 +46,7 @@ def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
         yield Case("gaits", "walker walk", "dqn", seed)
-        for robot in ("cheetah", "hopper", "go1"):
+        for robot in ("ant", "cheetah", "hopper", "go1"):
             yield from (robot_case(f"{robot} {task}", seed) for task in GAITS)
         for target in ("go1 track", "humanoid stand", "humanoid walk", "swimmer forward"):
             yield robot_case(target, seed)
@@ -73,7 +72,6 @@ def robot_case(target: str, seed: int) -> Case:
 
 def measure(case: Case) -> dict[str, Any]:
     shutil.rmtree(RUNS / case.name, ignore_errors=True)  # What an interrupted attempt left.
-    started = time.process_time()
     run = lope.train(
         *case.target.rsplit(" ", 1),
         algo=case.algo,
@@ -81,7 +79,7 @@ def measure(case: Case) -> dict[str, Any]:
         threads=1,
         out=RUNS / case.name,
     )
-    seconds = time.process_time() - started
+    seconds = run.metrics[-1]["seconds"]
     result = lope.evaluate(run, episodes=case.episodes, settings=case.eval_settings)
     return {"case": case.name, "steps": run.metrics[-1]["step"], "seconds": seconds} | result
 
@@ -106,7 +104,8 @@ def print_table(rows: list[dict[str, Any]]) -> None:
             "jump_height",
             "cost_of_transport",
             "falls",
-            "tracking_error",
+            "speed_error",
+            "turn_error",
             "missed",
             "goal_shares",
         ):

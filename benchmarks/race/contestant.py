@@ -14,8 +14,8 @@ def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
     from lope.parts.agent import Agent
     from lope.parts.registry import Registry
     from lope.runs.trained import TrainedPolicy
+    from lope.training.building import build_training
     from lope.training.launch import process_set_up
-    from lope.training.loop import Training
 
     registry = Registry()
     config = resolve(registry, [{"env": env_id, "algo": algo, "seed": seed}])
@@ -34,7 +34,7 @@ def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         process_set_up(config),
-        closing(Training(registry, config)) as training,
+        closing(build_training(registry, config)) as training,
         training.create_run(Path(folder)) as run,
     ):
         training.run(run, lambda: referee.is_over(training.clock.step, make_act))

@@ -90,9 +90,9 @@ class Route(Command):
     name = "route"
 
     def varies(self) -> Set[str]:
-        return {"direction"}
+        return {"direction"}  # Not its size, so pieces may still read task.speed.
 
-    def verify(self, task: LocomotionSettings) -> None:
+    def verify_task(self, task: LocomotionSettings) -> None:
         if not task.route:
             raise lope.LopeError("it has nowhere to lead: give task.route")
 
@@ -123,7 +123,7 @@ class SpeedRange(Curriculum):
     margin: PositiveFloat = 0.4
     """The velocity's error at which a step scores 0."""
 
-    def verify(self, task: LocomotionSettings) -> None:
+    def verify_task(self, task: LocomotionSettings) -> None:
         if task.command.get(Ranges.name) is None:
             raise lope.LopeError("it has nothing to vary: give task.commands")
 

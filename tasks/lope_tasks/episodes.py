@@ -67,7 +67,7 @@ class GoalReached(Ending):
     radius: PositiveFloat = 1.0
     """How near it must come."""
 
-    def verify(self, task: LocomotionSettings) -> None:
+    def verify_task(self, task: LocomotionSettings) -> None:
         if not task.route:
             raise lope.LopeError("there is no goal to reach: give task.route")
 

@@ -27,7 +27,7 @@ class Dynamics(Event):
     strength: float = Field(default=0.0, ge=0, lt=1)
     """The share by which the actuators may be weaker or stronger."""
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         return {"dynamics_factors": np.ones(len(SCALED_FIELDS))}
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
@@ -49,7 +49,7 @@ class Payload(Event):
     share: tuple[NonNegativeFloat, NonNegativeFloat] = (0.0, 0.2)
     """The least and the most load, as shares of the robot's mass."""
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         return {"payload": 0.0}
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
@@ -68,7 +68,7 @@ class Delay(Event):
     steps: NonNegativeInt = 1
     """The most control steps."""
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         return {"delay": 0, "queued_actions": np.zeros((self.steps + 1, body.model.nu))}
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:

@@ -221,8 +221,8 @@ class DynamicsFactors(Observation):
 
     name = "dynamics"
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
-        return Dynamics().memory(body)
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
+        return Dynamics().initial_memory(body)
 
     def columns(self, body: Body) -> Sequence[str]:
         return ["mass", "friction", "strength"]

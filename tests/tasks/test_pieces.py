@@ -21,7 +21,7 @@ class ToMarker(Command):
     name = "to_marker"
     reach: float = 2.0
 
-    def memory(self, body):
+    def initial_memory(self, body):
         return {"marker": 0.0}
 
     def varies(self):
@@ -179,6 +179,12 @@ def test_a_term_reads_from_the_task_only_what_all_robots_share():
         ({"fall_tlit": 3}, "the nearest is 'task.fall_tilt'"),
         ({"events": {"push": {"sped": 1}}}, "the nearest is 'task.events.push.speed'"),
         ({"starts": {"standing": None}}, "task.starts needs at least one piece"),
+        ({"command": {"fixed": None, "ranges": {}}}, "no piece of task.command sets now.period"),
+        (
+            {"observations": {"contact": None}},
+            "task.observations.contact is null, but observe has it",
+        ),
+        ({"checks": {"walk": None}}, "but task.gait has it"),
         ({"gait": "wlak"}, "unknown check 'wlak'"),
     ],
 )
@@ -264,3 +270,17 @@ def test_a_short_form_and_its_long_one_override_each_other_in_order(registry):
     for layers, degrees in (([short, long], 30), ([long, short], 20)):
         config = resolve(registry, [{"robot": "walker", "task": "jump"}, *layers])
         assert config.task["endings"]["tilt"] == {"degrees": degrees}
+
+
+def test_a_group_that_the_task_adds_reaches_the_policy_with_its_noise():
+    settings = {
+        "observe.policy": "onboard",
+        "task.observations.velocity": {},
+        "randomise.sensor_noise": 1,
+        "task.start_noise": 0,
+    }
+    env = lope.make_env("walker", "walk", settings=settings)
+    names = env.envs.layout.observation_names
+    assert "critic/velocity/x" not in names
+    readings = [env.reset(seed=seed)[0][names.index("velocity/x")] for seed in range(200)]
+    assert np.std(readings) == pytest.approx(0.05, rel=0.2)

@@ -30,6 +30,7 @@ _CONSTANT = (
 
 
 ADDED_LATER = "(added later)"
+"""The key for attributes that an object got after it was built. None means not recorded."""
 
 
 class StateMismatch(LopeError):
@@ -73,10 +74,11 @@ class Stateful:
 
     def load_state_dict(self, state: State) -> None:
         state = dict(state)
-        later = state.pop(ADDED_LATER, {})
-        expected = self._saved_attributes().keys() - later.keys()
-        _check_keys(expected, state.keys())
-        self._built_with = frozenset(expected)
+        present, later = self._saved_attributes().keys(), state.pop(ADDED_LATER, {})
+        if later is None:
+            later = {name: state.pop(name) for name in state.keys() - present}
+        _check_keys(present - later.keys(), state.keys())
+        vars(self).setdefault("_built_with", frozenset(present))
         for name, saved in (state | later).items():
             setattr(self, name, _restore_item(name, getattr(self, name, None), saved))
 

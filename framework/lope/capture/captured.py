@@ -19,6 +19,8 @@ CALLS_BEFORE_TRACING = 200
 MOST_RECORDINGS = 16
 
 Argument = Batch | Tensor
+Path = tuple[Hashable, ...]
+"""The arguments' names and shapes, and then each decision so far."""
 
 
 @dataclass
@@ -75,33 +77,35 @@ class Captured:
             self.eager_calls_left -= 1
             return self.function(*arguments)
         given, names = _flatten(arguments)
-        path: tuple[Hashable, ...] = (names, *_shapes(given))
-        start, answered = path, list[Any]()
+        start, answered = (names, *_shapes(given)), list[Any]()
+        if replay := self._find_replay(start, given, answered):
+            return replay(given)
+        return self._record(arguments, start, answered)
+
+    def _find_replay(self, path: Path, given: list[Tensor], answered: list[Any]) -> _Replay | None:
+        """Make the host's calls as the function would, for as far as its way is known. Their
+        results are added to `answered`, and the values among them to `given`."""
         while stretch := self.stretches.get(path):
             values = [torch.as_tensor(compute()).contiguous() for compute in stretch.values]
             given += values
             answered += values
             if not stretch.question:
-                if replay := self.replays.get((path, *_shapes(given))):
-                    return replay(given)
-                break
+                return self.replays.get((path, *_shapes(given)))
             answered.append(bool(stretch.question()))
             path += (answered[-1],)
-        return self._record(arguments, start, answered)
+        return None
 
     def _is_stale(self) -> bool:
         """Whether an attribute that a recording took for a constant has changed since."""
-        if name := self.assumptions.first_broken():
-            self.use("eager", f"it reads the attribute {name!r}, which Python changes")
-        return name is not None
+        if changed := self.assumptions.first_broken():
+            self.use("eager", f"it reads {changed}, which Python changes")
+        return changed is not None
 
     def use(self, backend: Backend, reason: str | None = None) -> None:
         self.backend, self.refusal = backend, reason
         self.replays.clear()
 
-    def _record(
-        self, arguments: Sequence[Argument], start: tuple[Hashable, ...], answered: list[Any]
-    ) -> Any:
+    def _record(self, arguments: Sequence[Argument], start: Path, answered: list[Any]) -> Any:
         arguments = [_own_copy(each) for each in arguments]
         tracer = Tracer(_flatten(arguments)[0], self.owners, answered, self.assumptions)
         result = tracer.run(lambda: self.function(*arguments))
@@ -124,9 +128,8 @@ class Captured:
             program, result, [(step, len(tensors)) for step, tensors in tracer.deferred]
         )
         for taken, stretch in enumerate(tracer.stretches):
-            path = (*start, *tracer.decisions[:taken])
-            self.stretches[path] = stretch
-        self.replays[(path, *_shapes(given))] = replay
+            self.stretches[(*start, *tracer.decisions[:taken])] = stretch
+        self.replays[((*start, *tracer.decisions), *_shapes(given))] = replay
         return replay(given)
 
     def _other_refusal(self, tracer: Tracer, result: Any) -> str | None:

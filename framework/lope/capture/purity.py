@@ -15,19 +15,26 @@ from lope.base.state import Stateful
 WATCHED_CLASSES = (Stateful, nn.Module)
 NUMBERS_AND_TEXT = (bool, int, float, str, np.generic)
 
+MODULE_CONTENTS = ("_parameters", "_buffers", "_modules")
+MODULE_PLUMBING = vars(nn.Module()).keys() - {"training"}
+ABSENT = object()
+
 _watching = threading.Lock()
 
 
+def address(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
 @contextmanager
-def watching_reads(on_read: Callable[[Any, str, Any], None]) -> Iterator[None]:
+def watching_reads(on_read: Callable[[Any, str], None]) -> Iterator[None]:
     """Report each attribute that this thread reads from a part, a network or the like."""
     thread = threading.get_ident()
 
     def read(owner: Any, name: str) -> Any:
-        value = object.__getattribute__(owner, name)
-        if threading.get_ident() == thread and name in object.__getattribute__(owner, "__dict__"):
-            on_read(owner, name, value)
-        return value
+        if threading.get_ident() == thread and not name.startswith("__"):
+            on_read(owner, name)
+        return object.__getattribute__(owner, name)
 
     with _watching:
         for kind in WATCHED_CLASSES:
@@ -55,7 +62,7 @@ def _leaves(value: Any, place: str, seen: set[int]) -> Iterator[tuple[str, Any]]
     if value is None or isinstance(value, NUMBERS_AND_TEXT):
         yield place, repr(value)
     elif isinstance(value, Tensor):
-        yield place, id(value)
+        yield place, (id(value), address(value))
     elif isinstance(value, np.ndarray | np.random.Generator):
         return  # Reading one at all is refused.
     elif id(value) not in seen:
@@ -79,30 +86,54 @@ class Assumptions:
     def __init__(self) -> None:
         self.entries: dict[tuple[int, Any], tuple[Any, Any, Any, str]] = {}
         self.sizes: dict[int, tuple[Sized, int, str]] = {}
+        self.addresses: dict[int, tuple[Tensor, int]] = {}
 
-    def add(self, holder: Any, key: Any, name: str) -> None:
-        """`holder[key]` was read, as or within the attribute `name`."""
-        if (id(holder), key) in self.entries:
-            return
+    def add_attribute(self, owner: Any, name: str) -> bool:
+        """Returns False if the attribute holds NumPy state, whose changes cannot be followed."""
+        attributes = vars(owner)
+        if isinstance(owner, nn.Module):
+            for contents in MODULE_CONTENTS:  # A module serves these without a read that is seen.
+                for key in attributes[contents]:
+                    self._add(attributes[contents], key, key)
+            if name in MODULE_PLUMBING:
+                return True
+        if name in attributes:
+            return self._add(attributes, name, name)
+        if not hasattr(getattr(type(owner), name, None), "__get__"):  # A default on its class.
+            self.entries[id(attributes), name] = attributes, name, ABSENT, name
+        return True
+
+    def add_tensor(self, tensor: Tensor) -> None:
+        """Assigning to a tensor's `data` gives the same object other memory."""
+        self.addresses[id(tensor)] = tensor, tensor.data_ptr()
+
+    def _add(self, holder: Any, key: Any, name: str) -> bool:
         value = holder[key]
+        if isinstance(value, np.ndarray | np.random.Generator):
+            return False
+        if (id(holder), key) in self.entries:
+            return True
         self.entries[id(holder), key] = holder, key, value, name
-        if isinstance(value, dict | list | deque):
-            self.sizes[id(value)] = value, len(value), name
-            for inner in value if isinstance(value, dict) else range(len(value)):
-                self.add(value, inner, name)
+        if hasattr(value, "state_dict") and not isinstance(value, WATCHED_CLASSES):
+            value = vars(value)
+        if not isinstance(value, dict | list | tuple | deque):
+            return True
+        self.sizes[id(value)] = value, len(value), name
+        keys = value if isinstance(value, dict) else range(len(value))
+        return all(self._add(value, inner, name) for inner in keys)
 
     def first_broken(self) -> str | None:
-        """The name of an attribute that has changed since it was read."""
+        """What has changed since it was read, if anything has."""
         for container, size, name in self.sizes.values():
             if len(container) != size:
-                return name
+                return f"the attribute {name!r}"
         for holder, key, value, name in self.entries.values():
-            try:
-                now = holder[key]
-            except KeyError:
-                return name
+            now = holder.get(key, ABSENT) if isinstance(holder, dict) else holder[key]
             if now is not value and not _same_number(now, value):
-                return name
+                return f"the attribute {name!r}"
+        for tensor, pointer in self.addresses.values():
+            if tensor.data_ptr() != pointer:
+                return "a tensor's `data`"
         return None
 
 

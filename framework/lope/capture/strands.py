@@ -21,15 +21,21 @@ class Strand:
 def independent_strands(graph: fx.GraphModule, written: Sequence[bool]) -> list[Strand]:
     """They may run in any order or at once: they share only inputs that nothing writes."""
     *nodes, _ = graph.graph.nodes
-    shared = {node for node, is_written in zip(nodes, written, strict=False) if not is_written}
+    inputs, operations = nodes[: len(written)], nodes[len(written) :]
+    read_only = {node for node, is_written in zip(inputs, written, strict=True) if not is_written}
+    groups = _connected([{node, *node.all_input_nodes} - read_only for node in operations])
+    largest, *others = sorted(groups, key=len, reverse=True)
+    large = [group for group in others if len(group) >= LEAST_SHARE * len(nodes)]
+    with_the_small = largest.union(*(group for group in others if group not in large))
+    return [_strand(graph, {node.name for node in group}) for group in (with_the_small, *large)]
+
+
+def _connected(links: Sequence[set[fx.Node]]) -> list[set[fx.Node]]:
     groups: list[set[fx.Node]] = []
-    for node in nodes[len(written) :]:
-        group = {node, *node.all_input_nodes} - shared
-        touched = [each for each in groups if not each.isdisjoint(group)]
-        groups = [each for each in groups if each.isdisjoint(group)] + [group.union(*touched)]
-    large = [group for group in groups if len(group) >= LEAST_SHARE * len(nodes)] or groups[:1]
-    large[0] = large[0].union(*(group for group in groups if group not in large))
-    return [_strand(graph, {node.name for node in group}) for group in large]
+    for link in links:
+        touched = [group for group in groups if not group.isdisjoint(link)]
+        groups = [group for group in groups if group.isdisjoint(link)] + [link.union(*touched)]
+    return groups
 
 
 def _strand(whole: fx.GraphModule, names: set[str]) -> Strand:

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, fx
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from lope.capture.purity import Assumptions, python_state, watching_reads
+from lope.capture.purity import Assumptions, address, python_state, watching_reads
 from lope.learning.host import HostValue, recorder
 from lope.learning.schedules import Clock
 
@@ -99,7 +98,7 @@ class Tracer(TorchDispatchMode):
         return fx.GraphModule(torch.nn.Module(), self.graph)
 
     def written_inputs(self) -> list[bool]:
-        return [_address(each) in self.backups for each in self.given + self.state]
+        return [address(each) in self.backups for each in self.given + self.state]
 
     def undo(self) -> None:
         """Put every input back as it was before the function ran."""
@@ -168,17 +167,15 @@ class Tracer(TorchDispatchMode):
             self.refusal = f"it changes {changed[0]} in Python"
             self.run_deferred()
 
-    def _note_read(self, owner: Any, name: str, value: Any) -> None:
-        if (
-            self.paused
-            or self.refusal
-            or (isinstance(owner, torch.nn.Module) and name.startswith("_"))
-        ):
+    def _note_read(self, owner: Any, name: str) -> None:
+        if self.paused or self.refusal:
             return
-        if isinstance(owner, Clock) or isinstance(value, np.ndarray | np.random.Generator):
+        self.paused = True  # Looking at the attribute reads others.
+        followed = self.assumptions.add_attribute(owner, name)
+        self.paused = False
+        if not followed or isinstance(owner, Clock):
             self.refuse(f"reads {type(owner).__name__}.{name} outside from_host")
         self._check_not_awaited(owner)
-        self.assumptions.add(vars(owner), name, name)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -214,20 +211,21 @@ class Tracer(TorchDispatchMode):
             dict(zip((each.name for each in func._schema.arguments), args, strict=False)) | kwargs
         )
         written = [values.get(each.name) for each in func._schema.arguments if each.is_write]
-        inputs = {_address(each) for each in self.given + self.state}
+        inputs = {address(each) for each in self.given + self.state}
         for tensor in tree_leaves(written):
-            if isinstance(tensor, Tensor) and _address(tensor) in inputs - self.backups.keys():
+            if isinstance(tensor, Tensor) and address(tensor) in inputs - self.backups.keys():
                 storage = tensor.untyped_storage()
                 self.paused = True
-                self.backups[_address(tensor)] = storage, storage.clone()
+                self.backups[address(tensor)] = storage, storage.clone()
                 self.paused = False
 
     def _node(self, tensor: Tensor) -> fx.Node:
         if id(tensor) not in self.nodes:
             if not any(tensor is each for each in self.given):
-                if any(_address(tensor) == _address(each) != 0 for each in self.made + self.state):
+                if any(address(tensor) == address(each) != 0 for each in self.made + self.state):
                     self.refuse("uses two tensors that share their memory unseen")
                 self.state.append(tensor)
+                self.assumptions.add_tensor(tensor)
             node = self.graph.placeholder(f"input_{len(self.placeholders)}")
             self.nodes[id(tensor)] = self.placeholders[id(tensor)] = node
         return self.nodes[id(tensor)]
@@ -252,7 +250,3 @@ class _NoticingReadBacks(TorchFunctionMode):
         if func in READ_BACKS and not self.tracer.paused:
             self.tracer.refuse("reads a tensor's value")
         return func(*args, **(kwargs or {}))
-
-
-def _address(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()

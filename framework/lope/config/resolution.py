@@ -50,10 +50,9 @@ def resolve(
     if parent:
         layers = [inherited_world(parent, stack(registry, layers)), *layers]
     request = stack(registry, layers)
-    for key in (key for key in request if key not in RunConfig.model_fields):
-        raise LopeError(
-            f"{place_of(key)}{unknown('setting', key, _setting_names(registry, request))}"
-        )
+    if strange := [key for key in request if key not in RunConfig.model_fields]:
+        error = unknown("setting", str(strange[0]), _setting_names(registry, request))
+        raise LopeError(f"{place_of(strange[0])}{error}")
     algo = str(request.get("algo") or _default_algorithm(parents))
     learner: type[Learner] = registry.get("algorithm", algo)
     if parent and (len(parents) > 1 or not learner.improves_policy):
@@ -72,9 +71,8 @@ def resolve(
         )
         shortcuts = _shortcuts(registry, request, probe)
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
-    values = stack(
-        registry, [{"shortcuts": shortcuts}, learner.defaults, *variants, inherited, *layers]
-    )
+    preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])
+    values = stack(registry, [preset, learner.for_machine(preset, tags), inherited, *layers])
     values |= {"algo": algo, "levels": levels, "estimates": estimates(learner)}
 
     parts: dict[str, type[Part]] = {"algorithm": learner}
@@ -152,7 +150,7 @@ def _tags(registry: Registry, request: Layer, world: World, probe: Environments)
     if world.robot and world.task:
         tags |= stock_ancestry(registry, "robot", request["robot"])
         tags |= stock_ancestry(registry, "task", request["task"])
-        tags |= {world.task["gait"]} if world.task["gait"] else set()
+        tags |= {"gait", world.task["gait"]} if world.task["gait"] else set()
     else:
         tags.add(world.title)
     if all(group.categories for group in probe.layout.groups):

@@ -11,6 +11,9 @@ from lope.parts.registry import Registry
 from lope.sim.task.pieces import PIECE_KINDS, Piece, Pieces
 from lope.sim.task.settings import LocomotionSettings, PieceSettings
 
+ADDED_TO_BY_NAME = {"observations": "observe", "checks": "task.gait"}
+"""The lists that another setting also names pieces for."""
+
 
 def with_complete_pieces(
     registry: Registry, task: LocomotionSettings, kinds: Set[str]
@@ -24,6 +27,12 @@ def with_complete_pieces(
         pieces = _build(registry, kind, named, kinds)
         complete = {piece.name: piece.model_dump(mode="json") for piece in pieces}
         sections[kind.section] = dict.fromkeys(named) | complete
+        if kind.section in ADDED_TO_BY_NAME:  # There, null means that the user removed it.
+            sections[kind.section] = {
+                name: complete.get(name)
+                for name in named
+                if name in complete or named[name] is None
+            }
     return task.model_copy(update=sections)
 
 
@@ -37,7 +46,7 @@ def build_pieces(
     }
     for piece in Pieces(**built).all():
         try:
-            piece.verify(task)
+            piece.verify_task(task)
         except LopeError as error:
             raise LopeError(f"bad {piece.role} {piece.name!r}: {error}") from None
     if not sum(term.weight for term in built["terms"]):
@@ -45,7 +54,9 @@ def build_pieces(
     for section in ("command", "starts"):
         if not built[section]:
             raise LopeError(f"task.{section} needs at least one piece")
-    return Pieces(**built if training else built | {"curricula": []})
+    if not training:
+        built["curricula"] = []
+    return Pieces(**built)
 
 
 def pieces_used(world: World) -> Iterator[tuple[str, str]]:
@@ -62,10 +73,17 @@ def _named_pieces(world: World) -> dict[str, PieceSettings]:
     assert world.task
     task = validate(LocomotionSettings, settings_of(world.task), "task")
     named = {kind.section: dict(getattr(task, kind.section)) for kind in PIECE_KINDS}
-    for group in (*world.observe.policy, *world.observe.privileged):
-        named["observations"][group] = task.observations.get(group) or {}
-    if task.gait:
-        named["checks"][task.gait] = task.checks.get(task.gait) or {}
+    also_named = {
+        "observations": (*world.observe.policy, *world.observe.privileged),
+        "checks": (task.gait,) if task.gait else (),
+    }
+    for section, names in also_named.items():
+        for name in names:
+            if named[section].setdefault(name, {}) is None:
+                raise LopeError(
+                    f"task.{section}.{name} is null, but {ADDED_TO_BY_NAME[section]} has it; "
+                    "change that instead"
+                )
     named["events"] = merge(task.events, world.randomise.events())
     return named
 

@@ -137,8 +137,12 @@ def make_locomotion(
     body = cheap_copy(body, shortcuts) if shortcuts else body
     pieces = build_pieces(registry, world, task, body.tags, training)
     physics = BatchPhysics(body.model, count, threads)
+    observe = world.observe
+    if observe.critic is None:  # What the task shows the policy, it does not lack.
+        lacking = [name for name in observe.privileged if task.observations.get(name) is None]
+        observe = observe.model_copy(update={"critic": tuple(lacking)})
     return kind(
-        body, task, pieces, world.observe, world.randomise.sensor_noise, physics, seed, background
+        body, task, pieces, observe, world.randomise.sensor_noise, physics, seed, background
     )
 
 

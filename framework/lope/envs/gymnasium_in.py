@@ -81,8 +81,8 @@ class GymnasiumEnvironments(Environments):
             return
         self.action_space.seed(0)
         actions = np.array([self.action_space.sample() for _ in range(TRIAL_STEPS)])
-        with closing(Copies(self.make, 1)) as spare:
-            expected, seconds = _trial(spare, actions)
+        with closing(Copies(self.make, 2)) as spares:
+            expected, seconds = _trial(spares, actions, 2)
         if (
             seconds * self.count < LEAST_STEP_SECONDS
             or seconds * planned_steps < LEAST_TOTAL_SECONDS
@@ -95,10 +95,8 @@ class GymnasiumEnvironments(Environments):
                 shards = [
                     started.enter_context(closing(RemoteCopies(self.make, size))) for size in sizes
                 ]
-                alike = np.array_equal(_trial(spare_there, actions)[0], expected, equal_nan=True)
-            except (
-                Exception
-            ):  # It cannot be pickled, or needs something that only this process has.
+                alike = np.array_equal(_trial(spare_there, actions, 1)[0], expected, equal_nan=True)
+            except Exception:  # It cannot be pickled, or needs what only this process has.
                 alike = False
             if not alike:
                 log.info("the environment steps in one process, since it acts otherwise in another")
@@ -169,14 +167,21 @@ class GymnasiumEnvironments(Environments):
             shard.close()
 
 
-def _trial(copies: Copies | RemoteCopies, actions: np.ndarray) -> tuple[np.ndarray, float]:
-    """All that the first copy answers to these actions, and its usual seconds for a step."""
-    answers, seconds = [copies.start("replay", 0, 0, [])()], []
-    for action in actions:
-        began = time.perf_counter()
-        ((observation, reward, terminated, truncated),) = copies.start("step", [0], action[None])()
-        seconds.append(time.perf_counter() - began)
-        answers += [observation, np.ravel(reward)]
-        if terminated or truncated:
-            answers.append(copies.start("replay", 0, len(answers), [])())
+def _trial(
+    copies: Copies | RemoteCopies, actions: np.ndarray, count: int
+) -> tuple[np.ndarray, float]:
+    """All that the first copy answers to these actions, and its usual seconds for a step. A second
+    one steps in turn with it, which shows if the two share anything, such as a generator."""
+    answers, seconds, ended = [], [], [True] * count
+    for seed, action in enumerate(actions):
+        for index in range(count):
+            first = copies.start("replay", index, seed + index, [])() if ended[index] else []
+            began = time.perf_counter()
+            ((observation, reward, terminated, truncated),) = copies.start(
+                "step", [index], action[None]
+            )()
+            seconds.append(time.perf_counter() - began)
+            ended[index] = terminated or truncated
+            if index == 0:
+                answers += [first, observation, np.ravel(reward)]
     return np.concatenate(answers), statistics.median(seconds)

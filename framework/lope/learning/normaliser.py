@@ -61,6 +61,7 @@ class Normaliser(Stateful):
         self.origin = other.origin[sources] * known
         self.total = other.total[sources] * varied
         self.total_of_squares = other.total_of_squares[sources] * varied
+        self.scale.copy_(torch.from_numpy(~self.columns))  # A new column has not changed yet.
         here, there = np.flatnonzero(known).tolist(), sources[known].tolist()
         self.scale[here], self.shift[here] = other.scale[there], other.shift[there]
 

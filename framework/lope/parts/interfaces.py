@@ -281,6 +281,11 @@ class Learner(ActivePart, ABC):
     improves_policy: ClassVar[bool] = True
     """False for an algorithm that only evaluates the policy it is given."""
 
+    @staticmethod
+    def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
+        """Changes to what `defaults` and `variants` gave, for the tags `many-cores` and `gpu`."""
+        return {}
+
     @classmethod
     def updates_per_step(cls, settings: Mapping[str, Any], buffer: Mapping[str, Any]) -> float:
         """How often `captures` runs for each transition, which says if compiling it will pay."""

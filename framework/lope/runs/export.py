@@ -135,12 +135,13 @@ def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
 
 def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
     low, middle, high = body.commands.tolist()
+    draws_periods = (task.command.get("ranges") or {}).get("period")
     return {
         "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
         "action_names": body.action_names,
         "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
         "control_period": body.step_seconds,
-        "clock_period": task.period * body.unit_time,
+        "clock_period": None if draws_periods else task.period * body.unit_time,
         "torso": body.settings.torso,
         "feet": body.feet,
         "standing_qpos": body.standing.qpos.tolist(),

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from lope.base.errors import LopeError
-from lope.base.state import State
+from lope.base.state import ADDED_LATER, State
 from lope.config.schema import RunConfig
 from lope.config.task_pieces import pieces_used
 from lope.config.world import make_body
@@ -39,11 +39,11 @@ def migrate_checkpoint(state: State, version: int, config: RunConfig) -> State:
 def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     backend = "cuda-graph" if values.get("device") == "cuda" else "traced"
     values = values | {"format": 2, "shortcuts": [], "backend": backend}
-    randomise = values.get("randomise") or {}
     # A disturbance that is off now has no event, where it used to be 0.
-    kept = {name for name, value in randomise.items() if value and name != "push_seconds"}
-    kept |= {"push_seconds"} & randomise.keys() if "push_speed" in kept else set()
-    values["randomise"] = {name: randomise[name] for name in kept}
+    randomise = {name: value for name, value in values.get("randomise", {}).items() if value}
+    if "push_speed" not in randomise:
+        randomise.pop("push_seconds", None)
+    values["randomise"] = randomise
     if values.get("robot"):
         values["task"] = _task_from_1(values["task"])
     return values
@@ -111,6 +111,8 @@ def _checkpoint_from_1(state: State, config: RunConfig) -> State:
     state["window"] = state.pop("tally")
     state["motion_log"] = state.pop("journal", None)
     state.setdefault("results", [])
+    for role in {"learner", "sampler", "buffer"} & state.keys():
+        state[role][ADDED_LATER] = None
     envs = state["envs"]
     if "simulations" in envs:
         envs["physics"] = envs.pop("simulations")

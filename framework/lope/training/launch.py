@@ -79,6 +79,8 @@ def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     if "format" in values:  # A run's own config.
         values = migrate_config(values, path)
     values = anchor_paths(values, path.parent)
+    if "format" in values and overrides.get("device", values.get("device")) != values.get("device"):
+        values.pop("backend", None)  # A run's own was chosen for its device.
     if "steps" in overrides and values.get("horizon") == values.get("steps"):
         values.pop("horizon", None)  # A new budget stretches the schedules with it.
     return values

@@ -162,7 +162,7 @@ class Training(Stateful):
             and (captured := self.updates.captured).backend != run.config.backend
         ):
             log.info("the update runs as backend=%s, since %s", captured.backend, captured.refusal)
-            self.updates.fall_back_to(captured.backend)
+            self.updates.stop_compiled_acting(captured.backend)
             run.save_config(run.config.model_copy(update={"backend": captured.backend}))
 
     def _report(self, run: Run, evaluate: bool) -> None:

@@ -31,8 +31,8 @@ class Updates:
     def compile_seconds(self) -> float:
         return self.captured.compile_seconds + self.acting.compile_seconds
 
-    def fall_back_to(self, backend: Backend) -> None:
-        """Act as a run that was resumed with this back end would."""
+    def stop_compiled_acting(self, backend: Backend) -> None:
+        """Once the update has fallen back, act as a run resumed with that back end would."""
         if self.acting.backend == "compiled":
             self.acting.use(backend)
 

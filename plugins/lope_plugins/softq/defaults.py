@@ -1,5 +1,6 @@
 """The parts and settings that `softq` runs with, and their changes by kind of environment."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 FEW_DRAWS = {"value_samples": 2, "proposal_particles": 2}
@@ -92,15 +93,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "buffer.n_step": 3,
         "learner.temperature.initial": 0.03,
     },
-    # Where the physics is next to free, fewer and larger updates take less time.
-    "robot many-cores": {"envs": 128, "buffer": {"batch_size": 256, "updates_per_step": 1 / 16}},
-    "robot gpu": {
-        "envs": 256,
-        "policy.hidden": [256, 256],
-        "critic.hidden": [256, 256],
-        "buffer": {"batch_size": 1024, "updates_per_step": 1 / 32},
-        "learner.policy_states": 256,
-    },
+    # A stride clock leaves one good action, so asking the critic to choose gains nothing.
+    "gait": {"policy.candidates": 1},
     "one-legged": {"steps": 400_000, "discount": 0.97},
     "one-legged walk": {"steps": 200_000},
     "planar many-legged": {"steps": 160_000},
@@ -129,3 +123,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
         },
     },
 }
+
+
+def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
+    """Where steps are cheap, a robot gets more of them for each update, and as many updates."""
+    if not {"robot", "continuous"} <= tags or not tags & {"many-cores", "gpu"}:
+        return {}
+    factor = 4 if "gpu" in tags else 2
+    changes = {
+        "steps": factor * preset["steps"],
+        "envs": 2 * factor * preset["envs"],
+        "buffer.updates_per_step": 1 / (8 * factor),
+    }
+    if "gpu" in tags:  # Its time goes into launching kernels, whatever their size.
+        changes |= {"buffer.batch_size": 1024, "learner.policy_states": 256}
+        changes |= {"policy.hidden": [256, 256], "critic.hidden": [256, 256]}
+    return changes

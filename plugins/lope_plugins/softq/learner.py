@@ -22,7 +22,7 @@ from lope.learning import (
     decide,
     uniform_actions,
 )
-from lope_plugins.softq.defaults import DEFAULTS, VARIANTS
+from lope_plugins.softq.defaults import DEFAULTS, VARIANTS, for_machine
 from lope_plugins.softq.estimators import Bandwidth, fitted_proposal, soft_value, stein_loss
 from lope_plugins.softq.sampling_network import SamplingNetwork
 
@@ -105,6 +105,7 @@ class SoftQ(SoftLearner):
     name = "softq"
     needs = {"policy": {"energy-based"}, "critic": {"q"}}
     defaults, variants = DEFAULTS, VARIANTS
+    for_machine = staticmethod(for_machine)
     settings: SoftQSettings
 
     def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """The settings published with soft Q-learning."""
 
+import lope
 from lope_plugins.softq.learner import SoftQ
 
 EPOCH = 10_000
@@ -10,6 +11,7 @@ class PaperSoftQ(SoftQ):
 
     name = "softq-paper"
     actions = {"continuous"}
+    for_machine = staticmethod(lope.Learner.for_machine)
     defaults = {
         "envs": 1,
         "steps": 200 * EPOCH,

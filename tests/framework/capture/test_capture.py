@@ -113,6 +113,16 @@ def keep_a_new_tensor(self, batch):
     return self.mean
 
 
+def count_in_a_nested_array(self, batch):
+    self.statistics["count"] += 1
+    return 1
+
+
+def assign_data(self, batch):
+    self.mean.data = 0.5 * self.mean.data + batch.reward.mean()
+    return self.mean
+
+
 def twice(self, batch):
     SAC.update(self, batch)
     return 1
@@ -141,6 +151,8 @@ def twice(self, batch):
         ),
         (count_in_a_list, "changes Habitual.seen"),
         (keep_a_new_tensor, "changes Habitual.mean"),
+        (count_in_a_nested_array, "reads Habitual.statistics"),
+        (assign_data, "changes Habitual.mean"),
         (twice, "several steps that need Python between them"),
     ],
 )
@@ -151,6 +163,7 @@ def test_an_update_that_needs_python_runs_eagerly_and_gives_the_same(trained, fa
         def __init__(self, settings, setup):
             super().__init__(settings, setup)
             self.seen, self.mean = [], torch.zeros(())
+            self.statistics = {"count": np.zeros(1)}
 
     class Plugin:
         lope_algorithm = lope.hookimpl(lambda self: [Habitual])
@@ -164,28 +177,40 @@ def test_an_update_that_needs_python_runs_eagerly_and_gives_the_same(trained, fa
     assert first_difference(learned(eager), learned(traced)) is None
 
 
-def test_a_sampler_that_swaps_its_tensors_between_steps_is_not_replayed(trained):
-    class Alternating(lope.Sampler):
-        name = "alternating"
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda self: self.gains.update(now=self.gains["now"] + 0.5),
+        lambda self: setattr(self, "sigma", self.sigma / 2),
+        lambda self: setattr(self.policy, "gain", self.policy.gain / 2),
+        lambda self: setattr(self.policy, "_gain", self.policy._gain / 2),
+        lambda self: setattr(self.policy.gain, "data", self.policy.gain / 2),
+    ],
+)
+def test_a_sampler_is_not_replayed_once_python_has_changed_what_it_read(trained, change):
+    class Restless(lope.Sampler):
+        name, sigma = "restless", 1.0
 
         def __init__(self, settings, setup):
             super().__init__(settings, setup)
-            self.offsets = {"now": torch.zeros(1)}
+            self.gains, self.policy._gain = {"now": torch.ones(1)}, 1.0
+            self.policy.register_buffer("gain", torch.ones(1))
 
         def choose(self, observation):
-            return {"action": self.policy.mode(observation) * self.offsets["now"]}
+            gain = self.gains["now"] * self.sigma * self.policy.gain * self.policy._gain
+            return {"action": gain * self.policy.mode(observation)}
 
         def restart(self, ended):
-            self.offsets["now"] = self.offsets["now"] + 0.5
+            change(self)
 
     class Plugin:
-        lope_sampler = lope.hookimpl(lambda self: [Alternating])
+        lope_sampler = lope.hookimpl(lambda self: [Restless])
 
-    settings = {"env": "Pendulum-v1", "algo": "td3", "sampler": "alternating"} | REPLAY
+    settings = {"env": "Pendulum-v1", "algo": "td3", "sampler": "restless"} | REPLAY
     eager, traced = (
         trained(settings | {"backend": backend}, [Plugin()]) for backend in ("eager", "traced")
     )
-    assert "'offsets'" in traced.updates.acting.refusal
+    assert "which Python changes" in traced.updates.acting.refusal
     assert first_difference(learned(eager), learned(traced)) is None
 
 

@@ -11,6 +11,7 @@ import lope
 from lope.testing.checks import first_difference
 
 SLOW = """
+import random
 import time
 
 import gymnasium
@@ -33,6 +34,16 @@ class Slow(PendulumEnv):
         return observation, reward + BONUS, *rest
 
 
+class Sharing(Slow):
+    def reset(self, *, seed=None, options=None):
+        random.seed(seed)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return super().step(action * random.random())
+
+
+gymnasium.register("Sharing-v0", Sharing, max_episode_steps=7)
 gymnasium.register("Slow-v0", Slow, max_episode_steps=7)
 """
 SETTINGS = {"env": "slow:Slow-v0", "envs": 5, "steps": 10**5, "buffer.warmup": 20, "threads": 2}
@@ -43,7 +54,8 @@ def _slow_module():
     Path("slow.py").write_text(SLOW)
     yield
     sys.modules.pop("slow", None)
-    gymnasium.registry.pop("Slow-v0", None)
+    for env_id in ("Slow-v0", "Sharing-v0"):
+        gymnasium.registry.pop(env_id, None)
 
 
 def test_processes_give_the_same_training_and_restore_it(build):
@@ -67,6 +79,7 @@ def test_it_stays_here_if_that_is_quicker_or_would_differ(build):
     assert len(build(SETTINGS | {"steps": 100}).envs.shards) == 1
     assert len(build(SETTINGS | {"env": "CartPole-v1"}).envs.shards) == 1
     assert len(build(SETTINGS, [Observer()]).envs.shards) == 1
+    assert len(build(SETTINGS | {"env": "slow:Sharing-v0"}).envs.shards) == 1
     sys.modules["slow"].BONUS = 1  # Another process would import the module afresh.
     assert len(build(SETTINGS).envs.shards) == 1
 

@@ -194,6 +194,7 @@ def test_a_column_that_is_new_or_was_constant_gathers_its_own_statistics(source)
     parent.observe(rng.normal([0, 7], [1, 0], (100_000, 2)))
     parent.refresh()
     child.adopt(parent, np.array([0, source]))
+    assert child(torch.ones(1, 2))[0, 1] == 0  # As it will if it turns out constant.
     rows = rng.normal([3, 0.5], [1, 0.05], (1000, 2))
     child.observe(rows)
     child.refresh()

@@ -75,9 +75,11 @@ def test_it_resumes_with_all_that_it_had(name):
     assert first_difference(again.load_checkpoint(), after) is None
 
 
-def test_a_composed_run_resumes_from_its_first_checkpoint():
+def test_a_composed_run_resumes_from_either_checkpoint():
     run = copy_of("composed")
     returned = run.metrics[-1]["eval_return"]
+    assert lope.resume(run).metrics[-1]["eval_return"] == pytest.approx(returned, rel=1e-3)
+    run = lope.Run(shutil.copytree(RELEASED / "composed", "again"))
     (run.path / "checkpoint/latest.safetensors").unlink()
     last = lope.resume(run).metrics[-1]
     assert last["finished_early"] and last["eval_return"] == pytest.approx(returned, rel=0.05)

@@ -112,7 +112,7 @@ def test_a_recording_holds_no_tensor_from_outside_the_device(
     """A CUDA graph would freeze its value, or fail on its copy."""
     if other_device.type == "meta":
         monkeypatch.setattr(
-            "lope.capture.tracer._address",
+            "lope.capture.tracer.address",
             lambda each: getattr(each, "inner", each).untyped_storage().data_ptr(),
         )
         monkeypatch.setattr("lope.capture.tracer.Tracer._back_up_written", lambda *_: None)

@@ -243,6 +243,7 @@ def test_defaults_grow_with_the_machine_and_not_with_threads(registry, monkeypat
     small, large, gpu = defaults(2), defaults(32), defaults(2, device="cuda")
     assert (small.threads, large.threads) == (2, 32)
     assert small.envs < large.envs < gpu.envs
-    assert small.buffer["batch_size"] < large.buffer["batch_size"] < gpu.buffer["batch_size"]
+    assert small.buffer["batch_size"] < gpu.buffer["batch_size"]
+    assert len({each.steps * each.buffer["updates_per_step"] for each in (small, large, gpu)}) == 1
     assert small.critic["hidden"] < gpu.critic["hidden"]
     assert defaults(2, threads=32) == small.model_copy(update={"threads": 32})

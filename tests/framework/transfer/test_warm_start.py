@@ -197,6 +197,13 @@ def test_a_change_of_algorithm_keeps_the_return_by_distilling(root, caplog):
     assert child.metrics[0]["step"] == 6016
     assert child.metrics[0]["eval_return"] > 0.9 * lope.evaluate(parent, episodes=10)["return_mean"]
 
+    # The command is new to it, and its first statistics must not change what it has learned.
+    pupil, observation = lope.load(child), lope.make_env(child).reset(seed=0)[0]
+    before = pupil.act(observation)
+    pupil.agent.normaliser.observe(np.tile(observation, (2, 1)))
+    pupil.agent.normaliser.refresh()
+    np.testing.assert_allclose(pupil.act(observation), before, atol=1e-3)
+
 
 def test_a_discrete_policy_is_distilled_too():
     settings = {"steps": 1, "transfer.distil_steps": 1000, "eval.episodes": 1}

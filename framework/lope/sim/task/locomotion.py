@@ -21,7 +21,12 @@ from lope.sim.task.judge import summarise, verdict
 from lope.sim.task.measurements import FIELDS, Measurements, Memory
 from lope.sim.task.observer import Observer
 from lope.sim.task.pieces import ModelFields, Observation, Pieces
-from lope.sim.task.settings import LocomotionSettings, ObservationSettings, SharedSettings
+from lope.sim.task.settings import (
+    COMMAND_FIELDS,
+    LocomotionSettings,
+    ObservationSettings,
+    SharedSettings,
+)
 
 
 class Locomotion(Environments):
@@ -61,30 +66,36 @@ class Locomotion(Environments):
             physics.field(name)
         self.memory = Memory(body, self.count)
         for piece in pieces.all():
-            for name, first in piece.memory(body).items():
+            for name, first in piece.initial_memory(body).items():
                 self.memory.add(name, first)
         self.observer = Observer(body, pieces.observations, observe, sensor_noise, self.count)
         self.observation_space = Box(-np.inf, np.inf, (len(self.observer.names),))
+        self.observation = np.zeros((self.count, len(self.observer.names)), np.float32)
         self.action_space = Box(-1.0, 1.0, (body.model.nu,))
         self._try_pieces()
 
     @cached_property
     def layout(self) -> Layout:
-        last = self.observer.of_task[-1] if self.observer.of_task else None
-        constant = last and last.shows_only_command and self.fixed_command
         return Layout.of(
             self.observation_space,
             self.action_space,
             observation_names=self.observer.names,
             action_names=self.body.action_names,
             critic_only=len(self.observer.names) - self.observer.policy_size,
-            constants=last(self.now, self.shared)[0].tolist() if last and constant else (),
+            constants=self._constant_columns(),
         )
+
+    def _constant_columns(self) -> list[float]:
+        groups = self.observer.of_task
+        if groups and groups[-1].shows_only_command and self.fixed_command:
+            return groups[-1](self.now, self.shared)[0].tolist()
+        return []
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(mask)
         self._begin_episodes(rows)
-        return self.observer.observe(self.now, self.shared, rows, fresh=True)
+        fresh = self.observer.observe(self.now, self.shared, rows, fresh=True)
+        return np.where(mask[:, None], fresh, self.observation)
 
     def _begin_episodes(self, rows: np.ndarray) -> None:
         memory, now = self.memory, self._measure()
@@ -175,6 +186,9 @@ class Locomotion(Environments):
     def _try_pieces(self) -> None:
         """A piece that answers in the wrong shape could be broadcast, and go unnoticed."""
         self._begin_episodes(self.everyone)
+        for name in COMMAND_FIELDS.values():
+            if np.isnan(getattr(self.now, name)).any():
+                raise LopeError(f"no piece of task.command sets now.{name}; keep `fixed` in it")
         pieces = self.pieces
         answering: list[Any] = [*pieces.terms, *pieces.endings, *pieces.curricula]
         for piece in (*answering, *pieces.observations):

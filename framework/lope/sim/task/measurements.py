@@ -16,12 +16,12 @@ class Memory(Stateful):
     """What robots remember besides the physics, with a row each. Pieces add arrays by name."""
 
     def __init__(self, body: Body, count: int) -> None:
-        self.command = np.zeros((count, 3))
-        self.period = np.ones(count)
-        self.duty = np.ones(count)
-        self.foot_phases = np.zeros((count, len(body.feet)))
-        self.body_height = np.zeros(count)
-        self.jump_height = np.zeros(count)
+        self.command = np.full((count, 3), np.nan)
+        self.foot_phases = np.full((count, len(body.feet)), np.nan)
+        self.period = np.full(count, np.nan)
+        self.duty = np.full(count, np.nan)
+        self.body_height = np.full(count, np.nan)
+        self.jump_height = np.full(count, np.nan)
 
         self.elapsed = np.zeros(count, int)
         self.phase = np.zeros(count)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lope.base.errors import LopeError
 from lope.base.state import Stateful
 from lope.sim.robot.body import Body
 from lope.sim.task.measurements import Measurements
@@ -15,7 +16,7 @@ class Observer(Stateful):
     """First the groups of `observe.policy`, newest reading first, then the task's other groups,
     then the critics'."""
 
-    unsaved = {"sensed", "of_task", "privileged", "names", "policy_size", "noise"}
+    unsaved = {"sensed", "of_task", "privileged", "names", "policy_size", "noise", "task_noise"}
 
     def __init__(
         self,
@@ -36,6 +37,8 @@ class Observer(Stateful):
         def names(groups: Sequence[Observation], prefix: str = "") -> list[str]:
             return [f"{prefix}{each.name}/{name}" for each in groups for name in each.columns(body)]
 
+        if not self.sensed:
+            raise LopeError("this robot has no column in any group of observe.policy")
         self.names = names(self.sensed)
         self.readings = np.zeros((count, settings.history, len(self.names)), np.float32)
         for age in range(1, settings.history):
@@ -43,8 +46,9 @@ class Observer(Stateful):
         self.names += names(self.of_task)
         self.policy_size = len(self.names)
         self.names += names(self.privileged, "critic/")
-        self.noise = noise * np.array(
-            [group.noise(body) for group in self.sensed for _ in group.columns(body)]
+        self.noise, self.task_noise = (
+            noise * np.array([group.noise(body) for group in each for _ in group.columns(body)])
+            for each in (self.sensed, self.of_task)
         )
 
     def observe(
@@ -60,4 +64,8 @@ class Observer(Stateful):
             self.readings[rows] = np.concatenate([reading[:, None], self.readings[rows, :-1]], 1)
         history = self.readings.reshape(len(self.readings), -1)
         appended = [group(now, task) for group in self.of_task + self.privileged]
-        return np.concatenate([history, *appended], 1, dtype=np.float32)
+        observation = np.concatenate([history, *appended], 1, dtype=np.float32)
+        if self.task_noise.any():
+            of_task = observation[:, history.shape[1] : self.policy_size]
+            of_task += self.task_noise * now.rng.standard_normal(of_task.shape)
+        return observation

@@ -31,12 +31,12 @@ class Piece(Settings):
     needs: ClassVar[tuple[BodyKind, ...]] = ()
     """What a robot must be for this piece to apply; for others it is left out."""
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         """One robot's first value of each array to keep in `now.memory`. They are checkpointed,
         and pieces that name the same array share it."""
         return {}
 
-    def verify(self, task: LocomotionSettings) -> None:
+    def verify_task(self, task: LocomotionSettings) -> None:
         """Raise `LopeError` if this piece makes no sense in this task."""
 
 
@@ -48,7 +48,7 @@ class Command(Piece):
     """Whether its velocities are in the robot's own frame, and not the world's."""
 
     def varies(self) -> Set[str]:
-        """The task's settings that it overrides, which other pieces may then not read."""
+        """What it makes differ between robots. Other pieces may not read those from the task."""
         return COMMAND_FIELDS.keys()
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
@@ -160,7 +160,7 @@ class Curriculum(Piece, ABC):
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         """How well each robot is doing now, from 0 to 1."""
 
-    def memory(self, body: Body) -> Mapping[str, ArrayLike]:
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         return {f"level/{self.name}": self.first_level, f"score/{self.name}": 0.0}
 
     def review(

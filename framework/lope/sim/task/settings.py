@@ -26,14 +26,14 @@ BodyKind = Literal["legged", "one-legged", "biped", "many-legged", "swimmer", "p
 PieceSettings = dict[str, dict[str, Any] | None]
 """Pieces by name, each with its settings; null removes one."""
 
-# The task's settings that make up its command, and where a piece finds each robot's own.
+# The task's settings that make up its command, and where `now` has each robot's own.
 COMMAND_FIELDS = {
-    "speed": "now.command",
-    "period": "now.period",
-    "duty": "now.duty",
-    "feet_together": "now.foot_phases",
-    "body_height": "now.body_height",
-    "jump_height": "now.jump_height",
+    "speed": "command",
+    "period": "period",
+    "duty": "duty",
+    "feet_together": "foot_phases",
+    "body_height": "body_height",
+    "jump_height": "jump_height",
 }
 
 SIMULATOR_GROUPS = (
@@ -131,7 +131,7 @@ class SharedSettings:
     def __getattr__(self, name: str) -> Any:
         if name in COMMAND_FIELDS:
             raise LopeError(
-                f"task.{name} differs between this task's robots; read {COMMAND_FIELDS[name]}"
+                f"task.{name} differs between this task's robots; read now.{COMMAND_FIELDS[name]}"
             )
         raise AttributeError(f"a task has no setting {name!r}")
 

@@ -16,13 +16,14 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# pip comes last, so an environment that lacks it was never finished.
+$(BIN)/pip:
+	$(PYTHON) -m venv --clear .venv
 
-.venv/core: pyproject.toml constraints.txt | $(BIN)/python
+.venv/core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev]"
 	touch $@

@@ -67,7 +67,8 @@ def cases(models: list[Path]) -> Iterator[Case]:
 
 
 def robot_case(target: str, seed: int) -> Case:
-    return Case("robots", target, "softq", seed + 100 * (target in ("hopper run", "humanoid walk")))
+    tuned_on = 200 if target.startswith("hopper") else 100 if target == "humanoid walk" else 0
+    return Case("robots", target, "softq", seed + tuned_on)
 
 
 def measure(case: Case) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
     aside = path.with_name(f".partial-{path.name}")
     with write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        aside.unlink(missing_ok=True)  # If it is a link, writing would follow it.
         try:
             yield aside
             sync(aside)

@@ -3,7 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from lope.base.errors import LopeError, nearest
 from lope.base.yaml_files import Key, place_of
@@ -25,10 +31,27 @@ class Settings(BaseModel):
     short_forms: ClassVar[Mapping[str, str]] = {}
     """Further names, each for a setting that lies deeper, by its dotted path."""
 
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_truth_for_number(cls, value: Any, convert: ValidatorFunctionWrapHandler) -> Any:
+        """YAML reads `off` and `no` as false, which would otherwise pass for 0."""
+        converted = convert(value)
+        if _made_a_number_of_truth(value, converted):
+            raise ValueError("it takes a number")
+        return converted
+
     @classmethod
     def defaults(cls) -> dict[str, Any]:
         """Every default, spelt out in full so that one field of it can be overridden."""
         return cls.model_construct().model_dump(mode="json", round_trip=True)
+
+
+def _made_a_number_of_truth(given: Any, converted: Any) -> bool:
+    if isinstance(given, Mapping) and isinstance(converted, Mapping):
+        given, converted = list(given.values()), list(converted.values())
+    if isinstance(given, list | tuple) and isinstance(converted, list | tuple):
+        return any(map(_made_a_number_of_truth, given, converted))
+    return isinstance(given, bool) and type(converted) in (int, float)
 
 
 def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:

@@ -289,6 +289,8 @@ def check(
         raise unknown(
             "algorithm or robot", name, registry.offers["algorithm"] | registry.offers["robot"]
         )
+    if picture:
+        raise lope.LopeError(f"--picture is for a robot, and {name} is an algorithm")
     failed = False
     for result in run_checks(name, settings=settings, plugins=plugin or []):
         print(f"{result.verdict:9}{result.name:13}{result.detail}", flush=True)

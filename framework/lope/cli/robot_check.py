@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from lope.base.errors import LopeError, unknown
-from lope.base.files import replacing
+from lope.base.outputs import check_output, mark, writing_output
 from lope.base.settings import merge
 from lope.config.descriptions import robot_settings, set_by_user, title_of
 from lope.parts.registry import Registry
@@ -27,6 +28,8 @@ log = logging.getLogger("lope")
 def check_robot(
     registry: Registry, name: str, settings: Mapping[str, Any], picture: Path | None
 ) -> None:
+    if picture:
+        check_output(picture, "picture")
     changes = merge({"robot.name": name}, settings)
     for key in changes.keys() - {"robot"}:
         raise unknown("setting", key, [f"robot.{field}" for field in RobotSettings.model_fields])
@@ -44,9 +47,13 @@ def check_robot(
     )
     lines += [(f"  {shortcut}", change) for shortcut, change in shortcuts.items()]
     picture = picture or free_path(f"{title_of(name)} check") / "robot.png"
+    notes = PngInfo()
+    notes.add_text("Comment", mark("picture"))
     try:
-        with closing(Camera(body)) as camera, replacing(picture) as aside:
-            Image.fromarray(camera.shoot(copy.copy(body.standing))).save(aside, "png")
+        with closing(Camera(body)) as camera, writing_output(picture, "picture") as aside:
+            Image.fromarray(camera.shoot(copy.copy(body.standing))).save(
+                aside, "png", pnginfo=notes
+            )
         lines.append(("picture", str(picture)))
     except LopeError as error:
         log.warning("there is no picture: %s", error)

@@ -149,5 +149,5 @@ def make_locomotion(
 def _import_env_module(env_id: str) -> None:
     try:
         import_users_module(env_id.partition(":")[0])
-    except (ImportError, ValueError) as error:
+    except (ImportError, ValueError, TypeError) as error:
         raise LopeError(f"cannot make {env_id}: {error}") from None

@@ -10,6 +10,7 @@ from typing import Any
 
 from lope.base.errors import Interrupted, LopeError
 from lope.base.machine import usable_cores
+from lope.base.outputs import check_output
 from lope.base.settings import validate
 from lope.config.schema import RunConfig
 from lope.config.world import Name
@@ -69,6 +70,11 @@ def pipeline(
         layers = [settings, {} if seed is None and seeds == 1 else {"seed": number}]
         place = folder if seeds == 1 else folder / f"seed-{number}"
         configs |= resolve_stages(registry, plan, layers, place, scratch)
+    if pictures:
+        check_output(folder / "curves.png", "picture")
+        check_output(folder / "report.html", "report")
+        for path in configs:
+            check_output(Path(f"{path}.gif"), "video")
     claim(folder, plan.name)
     set_aside_stale(configs, folder)
 

@@ -19,6 +19,7 @@ from lope.parts.pipeline import SCRATCH, Pipeline, Stage
 from lope.parts.recipe import Recipe
 from lope.parts.registry import Registry
 from lope.runs.folder import Run
+from lope.runs.trained import SavedPolicy
 from lope.sim import Spaces
 from lope.transfer.matching import Match
 
@@ -137,12 +138,15 @@ def _resolve_stage(
     )
     layers = [*layers[:2], *shared]
     config = resolve(registry, [*layers, start], parents)
-    own = _spaces(registry, config) if parents else None
-    for parent in parents:
-        assert own
+    if not parents:
+        return config
+    own = _spaces(registry, config)
+    # A stored run's spaces are read from its policy, since its environment is someone's code.
+    stored = [Spaces(SavedPolicy(Run(path)).layout, Run(path).config.levels) for path in outside]
+    for spaces in stored or [_spaces(registry, parent) for parent in parents]:
         if config.components or config.source:
-            check_layouts(_spaces(registry, parent).layout, own.layout)
-        Match.of(_spaces(registry, parent), own)
+            check_layouts(spaces.layout, own.layout)
+        Match.of(spaces, own)
     return config
 
 

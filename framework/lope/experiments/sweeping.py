@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lope.base.errors import LopeError
+from lope.base.outputs import check_output
 from lope.base.paths import anchor, anchor_paths
 from lope.base.settings import merge, validate
 from lope.base.yaml_files import read_yaml
@@ -79,6 +80,7 @@ def sweep(
     for path, config in configs.items():
         check_continuable(path, config)
 
+    check_output(folder / "report.html", "report")
     names = with_env_modules(names, configs.values() or [configure({})])
     with (
         stopping_cleanly(),

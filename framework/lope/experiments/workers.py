@@ -143,7 +143,8 @@ def _train_remotely(run: Files, sources: Files, plugins: list[str], steps: int) 
 
 
 def _read(folder: Path) -> Files:
-    paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+    visible = (path for path in folder.rglob("*") if not path.name.startswith("."))
+    paths = (path for path in visible if path.is_file() and not path.is_symlink())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 

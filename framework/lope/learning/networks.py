@@ -44,7 +44,8 @@ class Layer(nn.Module):
         bias: Tensor = self.bias
         if inputs.dtype != weight.dtype:
             weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
-        if inputs.shape[1] < MANY_ROWS:  # Each operation then costs more than its arithmetic.
+        # With few rows each operation costs more than its arithmetic. An export fits any number.
+        if torch.compiler.is_exporting() or inputs.shape[1] < MANY_ROWS:
             return torch.baddbmm(bias, inputs, weight)
         if weight.shape[-1] == 1:  # Matrix kernels are several times slower for a single column.
             return (inputs * weight.mT).sum(-1, keepdim=True) + bias

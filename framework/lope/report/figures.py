@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from lope.base.files import replacing
+from lope.base.outputs import mark, writing_output
 from lope.parts.pipeline import SCRATCH
 from lope.report.statistics import aligned, interquartile_mean, with_interval
 from lope.runs.folder import Run
@@ -71,8 +71,8 @@ def plot_stages(runs: Mapping[str, Run], file: Path) -> None:
         _dress(panel, "steps")
     panels[0].set_ylabel("return")
     panels[-1].legend(frameon=False)
-    with replacing(file) as aside:
-        figure.savefig(aside, dpi=110)
+    with writing_output(file, "picture") as aside:
+        figure.savefig(aside, dpi=110, metadata={"Comment": mark("picture")})
 
 
 def _panel(across: str, up: str, height: float = 3.4) -> tuple[Figure, Axes]:

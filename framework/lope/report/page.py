@@ -13,7 +13,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from lope.base.errors import LopeError
-from lope.base.files import replacing
+from lope.base.outputs import check_output, mark, writing_output
 from lope.config.world import make_environments
 from lope.parts.registry import Plugins
 from lope.report import figures, tables
@@ -43,11 +43,16 @@ def write_report(
     """
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
     found = [run for folder in folders for run in _runs_in(folder)]
+    if blank := [run for run in found if not run.metrics]:
+        raise LopeError(f"{blank[0].path} has no rows in its metrics.jsonl")
+    file = Path(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
+    check_output(file, "report")
     groups = tables.group_seeds(found)
     results = tables.results(groups)
     ranked = sorted(results, key=lambda row: -row["return"])
     filmed = {row["runs"] for row in ranked[:MOST_VIDEOS]}
     context = {
+        "generator": mark("report"),
         "title": ", ".join(groups) if len(groups) <= 4 else f"{len(found)} runs",
         "tables": {
             "Results": results,
@@ -70,8 +75,7 @@ def write_report(
         "cell": _cell,
         "csv": lambda table: _uri("text/csv", tables.as_csv(table).encode()),
     }
-    file = Path(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
-    with replacing(file) as aside:
+    with writing_output(file, "report") as aside:
         aside.write_text(engine.get_template("page.html").render(context), "utf-8")
     return file
 

@@ -1,11 +1,14 @@
 """A run's checkpoints: the latest, the one before it, and the blocks of their large arrays."""
 
+import re
 from pathlib import Path
 
 from lope.base.errors import LopeError
 from lope.base.files import write_errors
 from lope.base.state import State
 from lope.runs.storage import load_state, referenced_blocks, save_state
+
+BLOCK_NAME = re.compile(r"(\.partial-)?[0-9a-f]{32}\.safetensors")
 
 
 class Checkpoints:
@@ -26,7 +29,7 @@ class Checkpoints:
             new.replace(self.latest)
             used = referenced_blocks(self.latest) | before
             for block in self.blocks.iterdir():
-                if block.name not in used:
+                if BLOCK_NAME.fullmatch(block.name) and block.name not in used:
                     block.unlink()
 
     def load(self) -> tuple[State, int]:

@@ -14,12 +14,13 @@ import torch
 from torch import Tensor, nn
 
 from lope.base.errors import LopeError, import_extra
-from lope.base.files import replacing
+from lope.base.outputs import check_output, mark, writing_output
+from lope.base.settings import merge
 from lope.config.world import make_body
 from lope.parts.agent import Agent
 from lope.parts.registry import Plugins
 from lope.runs.evaluation import Evaluator
-from lope.runs.folder import Run, RunPath, save_model
+from lope.runs.folder import Run, RunPath, encode_model
 from lope.runs.trained import SavedPolicy
 from lope.sim import Body, LocomotionSettings
 
@@ -71,6 +72,14 @@ def export(
     """
     import_extra("onnxscript", "onnx")
     run, file = Run(run), Path(onnx)
+    simulation = file.parent / f"{file.stem}-simulation.mjz"
+    check_output(file, "policy")
+    if run.config.robot:
+        check_output(simulation, "simulation")
+    if "eval" in merge(settings or {}):
+        raise LopeError(
+            "eval settings do not apply to an export, which always acts deterministically"
+        )
     agent = SavedPolicy(run).build(run.registry(plugins))
     spaces = agent.setup.spaces
     names = ["/".join(["observation", *map(str, group.path)]) for group in spaces.groups]
@@ -92,16 +101,19 @@ def export(
         body, task = make_body(world)
         columns = spaces.layout.observation_names or ()
         names_of_constants = columns[spaces.sensed_size : spaces.policy_size]
-        files.append(file.with_name(f"{file.stem}-simulation.mjz"))
+        files.append(simulation)
         metadata |= _robot_metadata(body, task) | {
             "observation_names": columns[: spaces.sensed_size],
             "fixed_command": dict(zip(names_of_constants, spaces.layout.constants, strict=True)),
-            "simulation": files[1].name,
+            "simulation": simulation.name,
         }
-        save_model(body.spec, files[1])
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
-    with replacing(file) as aside:
+    program.model.doc_string = mark("policy")
+    with writing_output(file, "policy") as aside:
         aside.write_bytes(program.model_proto.SerializeToString())
+        if simulation in files:
+            with writing_output(simulation, "simulation") as archive:
+                encode_model(body.spec, archive, comment=mark("simulation"))
     return files
 
 

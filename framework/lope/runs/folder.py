@@ -8,6 +8,7 @@ import platform
 import re
 import shlex
 import sys
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
@@ -39,6 +40,8 @@ LOCK = ".lock"
 REPLACED = ".replaced"
 """Where a pipeline keeps the runs that it has trained anew."""
 FIRST_FILES = {LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
+# All else is written aside and renamed, which replaces a link and does not follow it.
+WRITTEN_IN_PLACE = (LOCK, "metrics.jsonl", "checkpoint", "checkpoint/blocks", "tensorboard")
 INCIDENTAL = ("threads", "device", "backend", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
@@ -56,12 +59,22 @@ def is_run(path: Path) -> bool:
 
 def check_free(path: Path) -> None:
     """Refuse a folder that holds anything but the start of a run that never came to be."""
-    names = (
-        {each.name.removeprefix(".partial-") for each in path.iterdir()} if path.is_dir() else set()
-    )
+    with write_errors(path):
+        entries = list(path.iterdir()) if path.is_dir() else []
+    names = {each.name.removeprefix(".partial-") for each in entries}
     stillborn = LOCK in names and names <= FIRST_FILES and not is_run(path)
     if path.is_file() or (names and not stillborn):
         raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
+
+
+def check_trusted(env: object, origin: Path) -> None:
+    """A module that only a stored run names is never imported."""
+    module, named, _ = str(env or "").partition(":")
+    if named and module not in (*sys.modules, "lope.gym"):
+        raise LopeError(
+            f"{origin} uses an environment from the module {module!r}; "
+            f"if you trust it, add --plugin {shlex.quote(module)}"
+        )
 
 
 class Run(os.PathLike[str]):
@@ -112,7 +125,8 @@ class Run(os.PathLike[str]):
             with replacing(path / "versions.json") as aside:
                 aside.write_text(json.dumps(record, indent=2))
             if robot:
-                save_model(robot, path / "robot.mjz")
+                with replacing(path / "robot.mjz") as aside:
+                    encode_model(robot, aside)
             Checkpoints(path / "checkpoint").save(checkpoint)
             _save_config(config, path)
             yield cls(path)
@@ -156,12 +170,8 @@ class Run(os.PathLike[str]):
                     f"{self.path} uses the {role} {name!r} from {source}, which is not loaded; "
                     f"install that, or add --plugin {source}"
                 )
-        module, named, _ = (self.config.env or "").partition(":")
-        if with_environment and named and module not in (*sys.modules, "lope.gym"):
-            raise LopeError(
-                f"{self.path} uses an environment from the module {module!r}; "
-                f"if you trust it, add --plugin {shlex.quote(module)}"
-            )
+        if with_environment:
+            check_trusted(self.config.env, self.path)
 
     @property
     def metrics(self) -> list[dict[str, Any]]:
@@ -197,7 +207,9 @@ class Run(os.PathLike[str]):
     def fresh_video(self) -> Path | None:
         """The GIF beside the run that a pipeline made, unless the policy has changed since."""
         video, policy = Path(f"{self.path}.gif"), self.path / "policy.safetensors"
-        return video if video.exists() and video.stat().st_mtime >= policy.stat().st_mtime else None
+        if video.is_symlink() or not video.is_file():  # A link could bring any file into a report.
+            return None
+        return video if video.stat().st_mtime >= policy.stat().st_mtime else None
 
     def append_metrics(self, row: Mapping[str, Any]) -> int:
         """Add a row; return the file's new length."""
@@ -234,8 +246,13 @@ class Run(os.PathLike[str]):
 
 @contextmanager
 def _lock(folder: Path) -> Iterator[None]:
+    """Whatever writes to a run holds its lock."""
     lock = filelock.FileLock(folder / LOCK, blocking=False)
     with write_errors(folder):
+        if links := _links_in(folder):
+            raise LopeError(
+                f"{links[0]} is a link, which Lope does not write through; put a copy in its place"
+            )
         try:
             lock.acquire()
         except filelock.Timeout:
@@ -246,11 +263,20 @@ def _lock(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def save_model(spec: mujoco.MjSpec, path: Path) -> None:
+def _links_in(folder: Path) -> list[Path]:
+    written = [folder / name for name in WRITTEN_IN_PLACE]
+    return [path for path in written if path.is_symlink()]
+
+
+def encode_model(spec: mujoco.MjSpec, path: Path, comment: str = "") -> None:
     """One archive with the model and all its assets."""
     spec.compiler.savecompiled = False  # Compiled values would be rounded.
-    with replacing(path) as aside:
-        spec.encode(str(aside), compile_spec(spec, "the robot"))
+    spec.encode(str(path), compile_spec(spec, "the robot"))
+    if not zipfile.is_zipfile(path):  # MuJoCo says nothing when its write is cut short.
+        raise OSError("it came out incomplete; is the disk full?")
+    if comment:
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.comment = comment.encode()
 
 
 def _save_config(config: RunConfig, folder: Path) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from lope.base.errors import LopeError, import_extra
-from lope.base.files import replacing
+from lope.base.outputs import check_output, mark, writing_output
 from lope.base.seeding import stream_seed
 from lope.config.world import make_environments
 from lope.parts.registry import Plugins
@@ -42,6 +42,9 @@ def record(
     write = {".gif": _write_gif, ".mp4": _write_mp4}.get(file.suffix.lower())
     if write is None:
         raise LopeError(f"cannot write {file}: a video's name must end in .gif or .mp4")
+    check_output(file, "video")
+    if write is _write_mp4:
+        import_extra("imageio_ffmpeg", "mp4")
     evaluator, seed = Evaluator.of(run, settings or {}, plugins), stream_seed(seed, "lope play")
     envs = make_environments(evaluator.registry, evaluator.config.world, 1, seed, render=True)
     stride = max(1, round(1 / (FRAMES_PER_SECOND * envs.step_seconds)))
@@ -53,7 +56,7 @@ def record(
             envs.render()
             for _ in islice(steps, 0, max(1, round(seconds / envs.step_seconds)), stride)
         ]
-    with replacing(file) as aside:
+    with writing_output(file, "video") as aside:
         write(aside, frames, stride * envs.step_seconds)
 
 
@@ -64,7 +67,12 @@ def _write_gif(file: Path, frames: Sequence[np.ndarray], frame_seconds: float) -
         Image.fromarray(each).quantize(palette=palette, dither=Image.Dither.NONE) for each in frames
     )
     first.save(
-        file, save_all=True, append_images=rest, duration=round(1000 * frame_seconds), loop=0
+        file,
+        save_all=True,
+        append_images=rest,
+        duration=round(1000 * frame_seconds),
+        loop=0,
+        comment=mark("video"),
     )
 
 
@@ -72,7 +80,13 @@ def _write_mp4(file: Path, frames: Sequence[np.ndarray], frame_seconds: float) -
     ffmpeg = import_extra("imageio_ffmpeg", "mp4")
     size = frames[0].shape[1::-1]
     with closing(
-        ffmpeg.write_frames(str(file), size, fps=1 / frame_seconds, macro_block_size=2)
+        ffmpeg.write_frames(
+            str(file),
+            size,
+            fps=1 / frame_seconds,
+            macro_block_size=2,
+            output_params=["-metadata", f"comment={mark('video')}"],
+        )
     ) as writer:
         writer.send(None)
         for frame in frames:

@@ -26,7 +26,7 @@ from lope.config.resolution import resolve
 from lope.config.schema import CHANGEABLE_ON_RESUME, RunConfig
 from lope.config.world import Name, name_world
 from lope.parts.registry import Plugins, Registry
-from lope.runs.folder import Run, RunPath, check_free, free_path, is_run
+from lope.runs.folder import Run, RunPath, check_free, check_trusted, free_path, is_run
 from lope.runs.migrations import migrate_config
 from lope.runs.trained import SavedPolicy
 from lope.training.building import build_training
@@ -59,7 +59,7 @@ def train(
     it, and `settings`, nested or with dotted keys, override both.
     """
     registry = Registry(plugins)
-    named = name_world(registry, robot, task) if robot else {}
+    named = {} if robot is None else name_world(registry, robot, task)
     options = {"algo": algo, "steps": steps, "seed": seed, "threads": threads, "device": device}
     options["init"] = None if init is None else os.fspath(init)
     given = merge(
@@ -76,6 +76,8 @@ def train(
 
 def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     values = read_yaml(path)
+    if "format" in values or (path.parent / "policy.safetensors").exists():
+        check_trusted(values.get("env"), path)
     if "format" in values:  # A run's own config.
         values = migrate_config(values, path)
     values = anchor_paths(values, path.parent)
@@ -242,9 +244,11 @@ def process_set_up(config: RunConfig) -> Iterator[None]:
 
 @contextmanager
 def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
-    """Handle Ctrl-C and SIGTERM inside the block. Only the main thread can."""
+    """Handle Ctrl-C, SIGTERM and a closed terminal inside the block. Only the main thread can."""
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    numbers = [signal.SIGINT, signal.SIGTERM] if on_main_thread else []
+    if on_main_thread and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield

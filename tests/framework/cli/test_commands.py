@@ -49,7 +49,7 @@ def test_a_mistake_gets_one_line_before_anything_is_written(cli, command, messag
 
 @pytest.mark.usefixtures("graphics")
 def test_training_shows_progress_and_its_suggestions_work(cli):
-    options = ["--set", "task.seconds=0.3", "--set", "eval.episodes=1", "--out", "my [b]run"]
+    options = ["--set", "task.seconds=0.1", "--set", "eval.episodes=1", "--out", "my [b]run"]
     status, output, _ = cli("train", "walker", "walk", "--steps", "1.6e2", *options)
     assert status == 0
     assert re.search(r"160/160  [\d,]+ steps/s  return .* 0:00:00 left", output)

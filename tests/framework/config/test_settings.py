@@ -102,3 +102,20 @@ def test_presets_follow_what_a_file_extends_and_never_its_name(registry):
     assert preset("walker", write("extends: walk", "stand.yaml")) == walk
     assert preset(write("extends: walker", "Ant-v5.yaml"), "walk") == walk
     assert preset(write("extends: walker", "my one-legged swimmer.yaml"), "walk") == walk
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        "target=off",
+        "discount=false",
+        "policy.hidden=[8, yes]",
+        "learner.critic_rate=no",
+        "task.terms.speed=on",
+        "robot.pose={leg_joint: true}",
+        "task.fall_tilt=on",
+    ],
+)
+def test_a_boolean_is_never_a_number(registry, assignment):
+    with pytest.raises(lope.LopeError, match="it takes a number"):
+        resolve(registry, [{"robot": "walker", "task": "walk"}, parse_assignments([assignment])])

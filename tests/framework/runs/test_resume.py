@@ -69,7 +69,7 @@ def test_killed_runs_and_pipelines_lose_nothing(root, python):
     assert output.count("identical") == 2
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_the_lock_keeps_others_out(number):
     command = [
         sys.executable,
@@ -85,7 +85,11 @@ def test_a_signal_saves_and_the_lock_keeps_others_out(number):
         "log_every=100",
     ]
     with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     ) as process:
         try:
             metrics = Path("my run/metrics.jsonl")

@@ -64,6 +64,8 @@ def _trial(body: Body) -> np.ndarray:
 
 
 def _longer_steps(body: Body) -> str | None:
+    if "one-legged" in body.tags:  # Its whole gait is hard landings, which long steps soften.
+        return None
     longest = min(LONGEST_STEP_SECONDS, LONGEST_STEP * body.unit_time)
     substeps, before = math.ceil(round(body.step_seconds / longest, 6)), body.model.opt.timestep
     if substeps >= body.substeps:

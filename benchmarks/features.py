@@ -20,7 +20,7 @@ from lope.config.resolution import resolve
 from lope.parts.registry import Registry
 from lope.runs.playback import record
 from lope.training.building import build_training
-from lope.training.launch import process_set_up
+from lope.training.process import process_set_up
 
 WORLDS = {"hopper": ("hopper", "walk"), "humanoid": ("humanoid", "walk")}
 

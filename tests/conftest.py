@@ -16,7 +16,7 @@ from lope.capture import find_compiler
 from lope.config.resolution import resolve
 from lope.parts.registry import Registry
 from lope.training.building import build_training
-from lope.training.launch import process_set_up
+from lope.training.process import process_set_up
 
 ROOT = Path(__file__).parent.parent
 torch.set_num_threads(1)

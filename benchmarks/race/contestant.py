@@ -15,7 +15,7 @@ def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
     from lope.parts.registry import Registry
     from lope.runs.trained import TrainedPolicy
     from lope.training.building import build_training
-    from lope.training.launch import process_set_up
+    from lope.training.process import process_set_up
 
     registry = Registry()
     config = resolve(registry, [{"env": env_id, "algo": algo, "seed": seed}])

@@ -20,7 +20,7 @@ from lope.config.world import make_environments
 from lope.parts.registry import Registry
 from lope.sim.gymnasium_batched import KINDS
 from lope.training.building import build_training
-from lope.training.launch import process_set_up
+from lope.training.process import process_set_up
 
 ENV_ID, ENVS, THREADS, REPEATS = "Walker2d-v5", 64, 2, 3
 

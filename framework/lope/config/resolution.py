@@ -63,12 +63,8 @@ def resolve(
     with closing(make_environments(registry, world, 1, 0)) as probe:
         levels = _levels(learner, probe, merge(inherited, request))
         actions = "discrete" if levels or probe.layout.choices else "continuous"
-        tags = (
-            _tags(registry, request, world, probe)
-            | machine_tags(request)
-            | {actions}
-            | ({"warm"} if parent else set())
-        )
+        tags = _tags(registry, request, world, probe) | machine_tags(request)
+        tags |= {actions, "warm"} if parent else {actions}
         shortcuts = _shortcuts(registry, request, probe)
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
     preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])

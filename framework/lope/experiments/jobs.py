@@ -14,7 +14,8 @@ from lope.config.schema import RunConfig
 from lope.experiments.workers import Workers
 from lope.parts.registry import Registry
 from lope.runs.folder import Run, is_run
-from lope.training.launch import check_continuable, create_run, handling_signals
+from lope.training.launch import check_continuable, create_run
+from lope.training.process import handling_signals
 
 log = logging.getLogger("lope")
 

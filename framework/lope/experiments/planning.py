@@ -152,7 +152,8 @@ def _resolve_stage(
 
 def _scratch_twin(registry: Registry, child: RunConfig, layers: Sequence[Layer]) -> RunConfig:
     """The child's networks, world and evaluations, with the algorithm's own way from nothing."""
-    same = child.model_dump(include={"algo", "robot", "observe", "eval", *Recipe.model_fields})
+    kept = {"algo", "robot", "shortcuts", "observe", "eval", *Recipe.model_fields}
+    same = child.model_dump(include=kept)
     twin = resolve(registry, [*layers, same, {"init": None, "transfer": None}], [])
     target = "gait" if child.target is None and child.has_target else child.target
     if target is None:

@@ -23,8 +23,9 @@ from lope.runs.folder import Run
 from lope.runs.trained import TrainedPolicy, load
 from lope.testing import toys
 from lope.training.building import build_training
-from lope.training.launch import process_set_up, resume, start_run
+from lope.training.launch import resume, start_run
 from lope.training.loop import Training
+from lope.training.process import process_set_up
 
 BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 SHORT = 600

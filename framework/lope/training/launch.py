@@ -2,22 +2,15 @@
 
 import logging
 import os
-import signal
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from types import FrameType
 from typing import Any
-
-import numpy as np
-import torch
 
 from lope.base.errors import Interrupted, LopeError
 from lope.base.paths import anchor_paths
-from lope.base.seeding import seeded_torch
 from lope.base.settings import merge, validate
 from lope.base.state import StateMismatch
 from lope.base.yaml_files import read_yaml
@@ -31,10 +24,9 @@ from lope.runs.migrations import migrate_config
 from lope.runs.trained import SavedPolicy
 from lope.training.building import build_training
 from lope.training.loop import Training
+from lope.training.process import handling_signals, process_set_up
 
 log = logging.getLogger("lope")
-
-SWITCH_SECONDS = 2e-5
 
 
 def train(
@@ -78,11 +70,11 @@ def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     values = read_yaml(path)
     if "format" in values or (path.parent / "policy.safetensors").exists():
         check_trusted(values.get("env"), path)
-    if "format" in values:  # A run's own config.
+    if "format" in values:  # A run's own config, whose back end was chosen for its device.
         values = migrate_config(values, path)
+        if overrides.get("device") not in (None, values.get("device")):
+            values.pop("backend", None)
     values = anchor_paths(values, path.parent)
-    if "format" in values and overrides.get("device", values.get("device")) != values.get("device"):
-        values.pop("backend", None)  # A run's own was chosen for its device.
     if "steps" in overrides and values.get("horizon") == values.get("steps"):
         values.pop("horizon", None)  # A new budget stretches the schedules with it.
     return values
@@ -222,36 +214,3 @@ def _train(training: Training, run: Run, seconds: float | None) -> None:
     if signalled.is_set():
         command = run.command("resume", plugins=training.registry.requested)
         raise Interrupted(f"stopped and saved at step {training.clock.step}; go on with: {command}")
-
-
-@contextmanager
-def process_set_up(config: RunConfig) -> Iterator[None]:
-    """Give torch one thread and a seed, and hand both back afterwards."""
-    threads, interval = torch.get_num_threads(), sys.getswitchinterval()
-    # An update that needs Python for a moment must not wait until the environments have stepped.
-    sys.setswitchinterval(SWITCH_SECONDS)
-    torch.set_num_threads(1)  # Its sums would depend on the count.
-    # Freeing one large block teaches glibc to keep smaller ones, rather than return each
-    # activation to the system and fault it in again.
-    np.empty(30 << 20, np.uint8)
-    try:
-        with seeded_torch(config.seed, "torch"):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        sys.setswitchinterval(interval)
-
-
-@contextmanager
-def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
-    """Handle Ctrl-C, SIGTERM and a closed terminal inside the block. Only the main thread can."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = [signal.SIGINT, signal.SIGTERM] if on_main_thread else []
-    if on_main_thread and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)

@@ -157,10 +157,9 @@ class Training(Stateful):
 
     def _note_backend(self, run: Run) -> None:
         """The config says how the updates really run, so that a resumed run goes on that way."""
-        if (
-            self.config.sampler
-            and (captured := self.updates.captured).backend != run.config.backend
-        ):
+        if not self.config.sampler:
+            return
+        if (captured := self.updates.captured).backend != run.config.backend:
             log.info("the update runs as backend=%s, since %s", captured.backend, captured.refusal)
             self.updates.stop_compiled_acting(captured.backend)
             run.save_config(run.config.model_copy(update={"backend": captured.backend}))

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import lope
+from lope.experiments.planning import resolve_stages
 from lope.report.comparison import compare_with_scratch
 from lope.testing.checks import first_difference
 
@@ -211,3 +212,12 @@ def test_the_comparison_takes_medians_counts_failures_and_says_when_transfer_did
     )
     assert table["jump"]["verdict"] == "transfer did not help"
     assert table["all stages"]["steps to target, with pretraining"] == "never (170 to never)"
+
+
+def test_a_twin_trains_on_the_physics_and_back_end_of_its_stage(registry, monkeypatch):
+    monkeypatch.setenv("CXX", "sh")
+    configs = resolve_stages(registry, registry.get("pipeline", "walk-run-jump"), [], Path(), True)
+    assert len(configs) == 5
+    assert {(each.shortcuts, each.backend) for each in configs.values()} == {
+        (("time_step",), "compiled")
+    }

@@ -84,8 +84,10 @@ def ppo() -> None:
     def learn(model) -> Callable[[], object]:
         return partial(model.learn, steps, reset_num_timesteps=False)
 
+    settings = {"algo": "ppo", "critic.activation": "tanh"}
     contestants = {
-        "lope": rounds({"algo": "ppo", "critic.activation": "tanh"}, 5),
+        "lope": rounds(settings, 5),
+        "lope compiled": rounds(settings | {"backend": "compiled"}, 5),
         "sb3": learn(peers.ppo(ENV_ID, 0, envs=make_vec_env(ENV_ID, 32))),
         "sb3 on envpool": learn(peers.ppo(ENV_ID, 0)),
     }

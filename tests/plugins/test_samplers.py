@@ -15,7 +15,7 @@ def test_ou_noise_drifts_and_restarts_with_the_episode(build):
     drifts = []
     for _ in range(60):
         sampler.choose(torch.zeros(200, 3))
-        drifts.append(sampler.drift[:, 0].numpy())
+        drifts.append(sampler.drift[:, 0].clone().numpy())
     assert np.std(drifts[30:]) == pytest.approx(0.05 / np.sqrt(1 - 0.85**2), rel=0.1)
     assert np.corrcoef(np.ravel(drifts[30:-1]), np.ravel(drifts[31:]))[0, 1] == pytest.approx(
         0.85, abs=0.03

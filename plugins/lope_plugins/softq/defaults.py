@@ -93,8 +93,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "buffer.n_step": 3,
         "learner.temperature.initial": 0.03,
     },
-    # A stride clock leaves one good action, so asking the critic to choose gains nothing.
-    "gait": {"policy.candidates": 1},
     "one-legged": {"steps": 400_000, "discount": 0.97},
     "one-legged walk": {"steps": 200_000},
     "planar many-legged": {"steps": 160_000},

@@ -30,7 +30,7 @@ import os, pathlib, signal, lope
 def lope_on_metrics(row):
     if node := os.environ.get("RAY_RAYLET_PID"):
         pathlib.Path({here!r}, "node-" + node).touch()
-        if row["step"] == 240 and not pathlib.Path({here!r}, "lost").exists():
+        if row["step"] >= 240 and not pathlib.Path({here!r}, "lost").exists():
             pathlib.Path({here!r}, "lost").touch()
             os.kill(os.getpid(), signal.SIGKILL)
 """

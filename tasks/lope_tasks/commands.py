@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 import lope
 from lope.sim import Command, Curriculum, LocomotionSettings, Measurements, cone
@@ -50,6 +50,10 @@ class Ranges(Command):
     """The rise after take-off."""
     seconds: PositiveFloat = 5.0
     """The time between new commands."""
+    zero_share: float = Field(default=0.1, ge=0, le=1)
+    """The share of commands that are exactly zero, if the ranges include that."""
+    pivot_share: float = Field(default=0.1, ge=0, le=1)
+    """The share that turn on the spot, if the ranges include that."""
 
     def varies(self) -> Set[str]:
         optional = ("period", "duty", "body_height", "jump_height")
@@ -67,6 +71,7 @@ class Ranges(Command):
         units = np.array([body.unit_speed, body.unit_speed, 1 / body.unit_time])
         units[1:] *= not body.skeleton.planar
         velocity = units * draw(*np.transpose([self.forward, self.sideways, self.turn]))
+        self._hold_some_in_place(velocity, now.rng)
         now.command[due] = velocity * now.level(SpeedRange.name)[due, None]
         for values, ends, unit in (
             (now.period, self.period, body.unit_time),
@@ -77,8 +82,20 @@ class Ranges(Command):
             if ends:
                 values[due] = unit * draw(*ends)
 
+    def _hold_some_in_place(self, velocity: np.ndarray, rng: np.random.Generator) -> None:
+        """An even draw never gives a zero, which is the commonest command in use."""
+        forward, sideways, turn = (
+            min(ends) <= 0 <= max(ends) for ends in (self.forward, self.sideways, self.turn)
+        )
+        if forward and sideways and (self.zero_share or self.pivot_share):
+            lots = rng.random(len(velocity))
+            velocity[(lots < self.zero_share) & turn] = 0
+            velocity[(lots > 1 - self.pivot_share) & (velocity[:, 2] != 0), :2] = 0
+
     @model_validator(mode="after")
-    def _check_duty(self) -> "Ranges":
+    def _check_shares(self) -> "Ranges":
+        if self.zero_share + self.pivot_share > 1:
+            raise ValueError("zero_share and pivot_share add up to more than 1")
         if self.duty and max(self.duty) > 1:
             raise ValueError("duty is a share, so at most 1")
         return self

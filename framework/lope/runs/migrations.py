@@ -56,7 +56,12 @@ def _task_from_1(task: dict[str, Any]) -> dict[str, Any]:
     command: dict[str, Any] = {"fixed": {}}
     observations: dict[str, Any] = {"command": None}
     if ranges:
-        command["ranges"], observations["command"] = ranges, {"parts": ["velocity"]}
+        command["ranges"] = ranges | {"zero_share": 0.0, "pivot_share": 0.0}
+        observations["command"] = {"parts": ["velocity"]}
+        marching = [name for name in ("footfall", "clearance") if task["terms"].get(name)]
+        task["terms"] = task["terms"] | {
+            name: task["terms"][name] | {"rests": False} for name in marching
+        }
     elif task["route"]:
         command["route"] = {}
     if task["route"] or task["walls"]:

@@ -13,19 +13,27 @@ class GaitTerm(Term):
     needs = ("legged",)
 
 
+class SteppingTerm(GaitTerm):
+    rests: bool = True
+    """Ask a steered robot to keep its feet down while its command is zero, and not to march."""
+
+
 def _sweep(phases: np.ndarray, duty: np.ndarray) -> np.ndarray:
     """From 1 at landing evenly down to -1 at lift-off, and evenly back."""
     return 1 - 2 * np.minimum(phases / duty, (1 - phases) / np.maximum(1 - duty, 1e-9))
 
 
-class Footfall(GaitTerm):
+class Footfall(SteppingTerm):
     """Have each foot down in its stance and up in its swing."""
 
     name = "footfall"
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        in_stance = now.stride_phases < now.duty[:, None]
+        if self.rests:
+            in_stance |= now.told_to_stand[:, None]
         # Squared, so that standing on all feet, which is right half the time, earns little.
-        return row_means(now.contact == (now.stride_phases < now.duty[:, None])) ** 2
+        return row_means(now.contact == in_stance) ** 2
 
 
 class Grounded(GaitTerm):
@@ -63,7 +71,7 @@ class Centred(GaitTerm):
         return cone(row_means(now.foot_reach), self.margin * now.body.size)
 
 
-class Clearance(GaitTerm):
+class Clearance(SteppingTerm):
     """Lift each foot in an arc during its swing."""
 
     name = "clearance"
@@ -74,8 +82,10 @@ class Clearance(GaitTerm):
         top = self.height * now.body.size
         duty = now.duty[:, None]
         swung = (now.stride_phases - duty) / np.maximum(1 - duty, 1e-9)
-        wanted = top * cone(swung - 0.5, 0.5)
-        return row_means(cone(now.foot_clearance - wanted, 1.5 * top))
+        error = now.foot_clearance - top * cone(swung - 0.5, 0.5)
+        if self.rests and now.told_to_stand.any():
+            error = np.where(now.told_to_stand[:, None], now.foot_clearance * ~now.contact, error)
+        return row_means(cone(error, 1.5 * top))
 
 
 class Together(GaitTerm):

@@ -84,6 +84,13 @@ class Measurements:
         return self.memory[name] if name in self.memory else np.ones(len(self.phase))
 
     @cached_property
+    def told_to_stand(self) -> np.ndarray:
+        """Whether a steered robot is asked for no velocity, no turn and no jump."""
+        if not self.steered:
+            return np.zeros(len(self.phase), bool)
+        return ~self.command.any(1) & (self.jump_height == 0)
+
+    @cached_property
     def stride_phases(self) -> np.ndarray:
         """Where each foot should be in its stride: it lands at 0 and lifts at `duty`."""
         return (self.phase[:, None] + self.foot_phases) % 1

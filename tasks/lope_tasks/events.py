@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -12,8 +13,32 @@ from lope.sim import Body, Event, LocomotionSettings, Measurements, ModelFields
 SCALED_FIELDS = {
     "mass": ("body_mass", "body_inertia"),
     "friction": ("geom_friction", "pair_friction"),
-    "strength": ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange"),
+    "strength": ("actuator_forcerange", "jnt_actfrcrange", "tendon_actfrcrange"),
 }
+
+Powers = Mapping[str, Mapping[str, tuple[int, ...]]]
+"""For an actuator's gain and bias, by their type, the power of a factor on each parameter."""
+
+FORCE: Powers = {
+    "gain": {
+        **dict.fromkeys(("fixed", "pid", "so3"), (1,)),
+        "affine": (1, 1, 1),
+        "muscle": (0, 0, 1, 1),  # Its force, and the scale that stands in for a negative one.
+        "dcmotor": (-1, 0, 0, 0, 1, 1, 1),  # Its resistance, and its controller's gains.
+    },
+    "bias": {"affine": (1, 1, 1), "so3": (1, 1, 1), "muscle": (0, 0, 1, 1)},
+}
+
+
+def _scale_actuators(fields: ModelFields, powers: Powers, factors: np.ndarray) -> None:
+    """`factors` has a row per robot, and one column or one for each actuator."""
+    for part, types in (("gain", mujoco.mjtGain), ("bias", mujoco.mjtBias)):
+        parameters = fields[f"actuator_{part}prm"]
+        exponents = np.zeros(parameters.shape[1:])
+        for name, row in powers[part].items():
+            kind = int(getattr(types, f"mj{part.upper()}_{name.upper()}"))
+            exponents[getattr(fields.model, f"actuator_{part}type") == kind, : len(row)] = row
+        parameters *= factors[..., None] ** exponents
 
 
 class Dynamics(Event):
@@ -40,6 +65,8 @@ class Dynamics(Event):
         for factor, (setting, names) in zip(factors, SCALED_FIELDS.items(), strict=True):
             for name in names if getattr(self, setting) else ():
                 fields[name] = np.einsum("r,r...->r...", factor, fields[name])
+        if self.strength:
+            _scale_actuators(fields, FORCE, factors[2, :, None])
 
 
 class Payload(Event):

@@ -14,13 +14,19 @@ PREFIX = "lope/"
 FLOOR = 0
 """The floor's geom; importing a robot leaves the world no other."""
 COLLIDES_WITH_ALL = 2**31 - 1
+PAIR_FIELDS = ("condim", "friction", "solref", "solreffriction", "solimp", "margin", "adhesion")
 SKY = (0.84, 0.89, 0.94)
+
+
+def takes_greater_friction(spec: mujoco.MjSpec) -> bool:
+    return bool(spec.option.fricmix == mujoco.mjtFricMix.mjFRICMIX_MAX)
 
 
 def add_solid(spec: mujoco.MjSpec, **shape: Any) -> None:
     """A fixed geom that everything collides with, whatever the model's defaults say.
 
-    A contact takes the greater friction of its two geoms, so the robot's own decides the grip.
+    The robot's own friction decides the grip: this one's is none where the greater of the two
+    counts, and under another rule it gives way by its priority.
     """
     geom = spec.worldbody.add_geom()
     geom.alt.type, geom.fromto[0], geom.meshname = (
@@ -29,9 +35,20 @@ def add_solid(spec: mujoco.MjSpec, **shape: Any) -> None:
         "",
     )
     plain = {"pos": [0, 0, 0], "quat": [1, 0, 0, 0], "group": 0, "condim": 3, "friction": [0, 0, 0]}
+    plain |= {"gap": 0} if takes_greater_friction(spec) else {"gap": 0, "priority": -1}
     solid = dict.fromkeys(("contype", "conaffinity"), COLLIDES_WITH_ALL)
     for field, value in (plain | solid | shape).items():
         setattr(geom, field, value)
+
+
+def _share_pairs(spec: mujoco.MjSpec, floor: str, solid: str) -> None:
+    """What an explicit pair lets touch the floor touches this solid too, and in the same way."""
+    for pair in list(spec.pairs):
+        if floor in (pair.geomname1, pair.geomname2):
+            own = pair.geomname2 if pair.geomname1 == floor else pair.geomname1
+            twin = spec.add_pair(geomname1=solid, geomname2=own, gap=pair.gap)
+            for field in PAIR_FIELDS:
+                setattr(twin, field, getattr(pair, field))
 
 
 def add_stage(
@@ -65,16 +82,18 @@ def add_stage(
     floor.material, floor.rgba = material.name, [1, 1, 1, 1]
     if swims:
         floor.pos[2], floor.contype, floor.conaffinity = -0.1 * size, 0, 0
-    for x0, y0, x1, y1 in size * np.reshape(walls, (-1, 4)):
+    for index, (x0, y0, x1, y1) in enumerate(size * np.reshape(walls, (-1, 4))):
         angle = math.atan2(y1 - y0, x1 - x0) / 2
         add_solid(
             spec,
+            name=f"{PREFIX}wall{index}",
             type=mujoco.mjtGeom.mjGEOM_BOX,
             pos=[(x0 + x1) / 2, (y0 + y1) / 2, size],
             quat=[math.cos(angle), 0, 0, math.sin(angle)],
             size=[math.hypot(x1 - x0, y1 - y0) / 2 + 0.2 * size, 0.2 * size, size],
             rgba=[0.45, 0.5, 0.6, 1],
         )
+        _share_pairs(spec, floor.name, f"{PREFIX}wall{index}")
 
     spec.stat.extent, spec.stat.center = 4 * size, [0, 0, size]
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.4] * 3, [0.35] * 3

@@ -58,7 +58,8 @@ class Body:
 
         self._set_physics(spec)
         actuation.adjust(spec, stance.model, self.settings, self.size)
-        isolation.add_sensors(spec, skeleton, stance)
+        self.foot_sensors = isolation.add_sensors(spec, skeleton, stance)
+        """Sums the contact sensors' counts to those of each foot."""
         root = stance.model.body(skeleton.root).name
         scene.add_stage(spec, root, self.size, skeleton.swims, walls)
         self.model = compile_spec(spec, settings.model)

@@ -1,5 +1,7 @@
 """Taking a robot out of its file's scene, and giving it Lope's sensors."""
 
+import copy
+
 import mujoco
 import numpy as np
 
@@ -7,7 +9,7 @@ from lope.base.errors import LopeError
 from lope.sim.robot.skeleton import Skeleton, driven_joints
 from lope.sim.robot.sources import compile_spec
 from lope.sim.robot.stance import Stance
-from lope.sim.scene import PREFIX, add_solid
+from lope.sim.scene import FLOOR, PREFIX, add_solid, takes_greater_friction
 
 CONTACT_FIELDS = (
     "contype",
@@ -18,8 +20,10 @@ CONTACT_FIELDS = (
     "solref",
     "solimp",
     "margin",
-    "gap",
 )
+# In L, above a foot's underside. A shape that is above both is the shin, and not the foot:
+SOLE_TOP = 0.03  # by its lowest point
+FOOT_TOP = 0.15  # by its centre
 
 
 def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
@@ -53,8 +57,20 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
         )
         if (model.body_rootid[bodies] == root).sum() == 1:
             raise LopeError(f"{name} is bolted to the world by a <weld> or <connect>: remove that")
+    _close_gaps(spec, model)
     _clear_scene(spec, model, int(root))
     return keyframes
+
+
+def _close_gaps(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """A contact within a gap is sensed, but cannot push. Only adhesion acts across one."""
+    sucking = model.actuator_trnid[model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_BODY), 0]
+    for geom in spec.geoms:
+        if not geom.adhesion and geom.parent.id not in sucking:
+            geom.gap = 0
+    for pair in spec.pairs:
+        if not pair.adhesion:
+            pair.gap = 0
 
 
 def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
@@ -65,7 +81,9 @@ def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
         model.geom(geom).name
         for geom in np.flatnonzero(model.body_rootid[model.geom_bodyid] != root)
     }
+    props = {model.body(body).name for body in np.flatnonzero(model.body_rootid != root)[1:]}
     doomed = [
+        *(camera for camera in spec.cameras if camera.targetbody in props),
         *(*spec.keys, *spec.sensors, *spec.lights, *spec.worldbody.sites),
         *(each for each in spec.textures if each.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX),
         *(pair for pair in spec.pairs if (outside - {floor}) & {pair.geomname1, pair.geomname2}),
@@ -79,6 +97,9 @@ def _clear_scene(spec: mujoco.MjSpec, model: mujoco.MjModel, root: int) -> None:
         if ground
         else {}
     )
+    if not ground and not takes_greater_friction(spec):
+        for geom in spec.geoms:  # A floor that gives way no longer lends its three dimensions.
+            geom.condim = max(geom.condim, 3)
     add_solid(spec, name=floor, type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], **contact)
     spec.nkey = 0
     for element in doomed:
@@ -95,8 +116,12 @@ def _is_ground(model: mujoco.MjModel, geom: int) -> bool:
     return bool(model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE and collides and faces_up)
 
 
-def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> None:
-    """The centre of mass's velocity, then the floor's contacts with the robot and each foot."""
+def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> np.ndarray:
+    """The centre of mass's velocity, then counts of the floor's contacts: with the robot, with
+    each foot's whole body, and with the foot alone where that body is also the shin.
+
+    Returns a matrix that sums those counts to the ones of the feet alone.
+    """
     sensor, kinds, model = mujoco.mjtSensor, mujoco.mjtObj, stance.model
     root, feet = model.body(skeleton.root).name, [model.body(foot).name for foot in stance.feet]
     on_floor = {"reftype": kinds.mjOBJ_GEOM, "refname": model.geom(0).name, "intprm": [1, 0, 1]}
@@ -108,3 +133,31 @@ def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> None
         )
     for foot, sole in zip(feet, stance.soles, strict=True):
         spec.body(foot).add_site(name=f"{PREFIX}sole/{foot}", pos=sole, group=5)
+
+    each_foot = np.eye(len(feet))
+    sums = [np.zeros(len(feet)), *each_foot.copy()]
+    for index, foot in enumerate(stance.feet):
+        own, shin = _split_foot(skeleton, stance, foot)
+        for number in own if shin else ():
+            holder = model.body(model.geom_bodyid[number])
+            geom = spec.body(holder.name).geoms[number - holder.geomadr[0]]
+            geom.name = geom.name or f"{PREFIX}foot{number}"
+            spec.add_sensor(
+                type=sensor.mjSENS_CONTACT, objtype=kinds.mjOBJ_GEOM, objname=geom.name, **on_floor
+            )
+            sums[1 + index][:] = 0
+            sums.append(each_foot[index])
+    return np.array(sums)
+
+
+def _split_foot(skeleton: Skeleton, stance: Stance, foot: int) -> tuple[list[int], list[int]]:
+    """The collision shapes on a foot's body that are the foot, and those that are the shin."""
+    model, data = stance.model, copy.copy(stance.data)
+    mujoco.mj_kinematics(model, data)
+    colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
+    colliding[[*model.pair_geom1, *model.pair_geom2]] = True
+    geoms = np.flatnonzero(colliding & [foot in skeleton.chain(body) for body in model.geom_bodyid])
+    lowest = np.array([mujoco.mj_geomDistance(model, data, FLOOR, g, 1e6, None) for g in geoms])
+    on_the_sole = lowest - lowest.min() < SOLE_TOP * stance.size
+    is_foot = on_the_sole | (data.geom_xpos[geoms, 2] - lowest.min() < FOOT_TOP * stance.size)
+    return geoms[is_foot].tolist(), geoms[~is_foot].tolist()

@@ -18,7 +18,7 @@ class RobotSettings(Settings):
     torso: str | None = None
     """The body whose attitude and heading count as the robot's."""
     feet: tuple[str, ...] | None = None
-    """The bodies that may touch the ground, each with all that hangs from it."""
+    """The bodies that step on the ground, each with all that hangs from it."""
     keyframe: str | None = None
     """The keyframe of the standing pose, or "" for the model's own pose."""
     pose: dict[str, float] = {}

@@ -133,12 +133,13 @@ class Measurements:
     @cached_property
     def contact(self) -> np.ndarray:
         """Whether each foot is on the ground."""
-        return self._touches[:, 1:] > 0
+        return self._touches @ self.body.foot_sensors > 0
 
     @cached_property
     def other_contact(self) -> np.ndarray:
-        """Whether anything but a foot is."""
-        return self._touches[:, 0] > self._touches[:, 1:].sum(1)
+        """Whether anything but a foot is. A shin may graze it while its own foot is down."""
+        of_legs = self._touches[:, 1 : 1 + len(self.body.feet)]
+        return self._touches[:, 0] > (of_legs * self.contact).sum(1)
 
     @cached_property
     def airborne(self) -> np.ndarray:

@@ -10,6 +10,9 @@ from lope.base.state import Stateful
 
 CLIP = 10.0
 VARIANCE_FLOOR = 1e-6
+ROUNDING = 3e-7
+"""A spread within this share of a column's size, or of 1, is float32's rounding."""
+RARE_SHARE = 0.1
 
 
 class Normaliser(Stateful):
@@ -17,7 +20,8 @@ class Normaliser(Stateful):
     the same function for the whole of a round.
 
     A column that has never changed reads 0, whatever it then holds: no network has learned
-    what a change in it means.
+    what a change in it means. One that seldom leaves its first value, like a contact force, has
+    a small spread only for that reason. It is scaled as if it did so in `RARE_SHARE` of the rows.
     """
 
     unsaved = {"columns", "active"}
@@ -28,6 +32,8 @@ class Normaliser(Stateful):
         self.count = np.zeros(len(columns), np.int64)
         self.origin = np.zeros(len(columns))
         """Each column's first value. Sums around it stay exactly 0 while it is constant."""
+        self.departures = np.zeros(len(columns), np.int64)
+        """How many rows differed from it."""
         self.total = np.zeros(len(columns))
         self.total_of_squares = np.zeros(len(columns))
         self.scale = torch.ones(len(columns))
@@ -56,9 +62,10 @@ class Normaliser(Stateful):
         """Take each column's statistics from one of `other`'s. A column with a negative source,
         or one that was constant there, gathers its own."""
         known = sources >= 0
-        varied = known & (other.total_of_squares[sources] > 0)
+        varied = known & other._has_varied()[sources]
         self.count = other.count[sources] * varied
         self.origin = other.origin[sources] * known
+        self.departures = other.departures[sources] * varied
         self.total = other.total[sources] * varied
         self.total_of_squares = other.total_of_squares[sources] * varied
         self.scale.copy_(torch.from_numpy(~self.columns))  # A new column has not changed yet.
@@ -71,6 +78,7 @@ class Normaliser(Stateful):
         self.origin = np.where(self.count > 0, self.origin, observations[0])
         offsets = observations - self.origin
         self.count += len(offsets)
+        self.departures += (offsets != 0).sum(0)
         self.total += offsets.sum(0)
         self.total_of_squares += np.square(offsets).sum(0)
 
@@ -78,7 +86,13 @@ class Normaliser(Stateful):
         if not (self.active and self.count.min() > 1):
             return
         offset = self.total / self.count
-        variance = np.maximum(self.total_of_squares / self.count - offset**2, VARIANCE_FLOOR)
-        scale = np.where(self.columns, variance**-0.5 * (self.total_of_squares > 0), 1.0)
+        rarity = np.maximum(1, RARE_SHARE * self.count / np.maximum(1, self.departures))
+        variance = rarity * (self.total_of_squares / self.count - offset**2)
+        scale = np.maximum(variance, VARIANCE_FLOOR) ** -0.5
+        scale = np.where(self.columns, scale * self._has_varied(), 1.0)
         self.scale.copy_(torch.from_numpy(scale))
         self.shift.copy_(torch.from_numpy(-(self.origin + offset) * scale * self.columns))
+
+    def _has_varied(self) -> np.ndarray:
+        rounding = ROUNDING * np.maximum(1, np.abs(self.origin))
+        return self.total_of_squares > self.departures * rounding**2

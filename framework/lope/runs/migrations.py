@@ -91,7 +91,8 @@ def _parts_from_1(state: Any) -> Any:
         case {"tuned": float(value)} if len(state) == 1:
             return {"tuned": torch.tensor(value)}
         case {"count": count, "total": total, "total_of_squares": _, "scale": _, "shift": _}:
-            return state | {"count": np.full(len(total), count), "origin": np.zeros(len(total))}
+            counts = {name: np.full(len(total), count) for name in ("count", "departures")}
+            return state | counts | {"origin": np.zeros(len(total))}
         case {"normaliser": _, "policy": _, "source": _} if "components" not in state:
             return _parts_from_1(state | {"components": []})
         case {"means": list(means), "squares": list(squares), "steps": steps}:

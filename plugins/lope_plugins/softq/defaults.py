@@ -67,7 +67,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "envs": 48,
         "discount": 0.985,
         "optimiser": "soap",
-        "normalise": False,  # It would blow up the rare contact forces.
         "restart_after": {"start": 300, "end": 600},
         "critic.members": 1,
         "buffer": {"n_step": 3, "updates_per_step": 1 / 24},

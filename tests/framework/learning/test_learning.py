@@ -185,6 +185,16 @@ def test_a_column_that_never_changed_reads_zero():
     assert normaliser(torch.tensor([[1.11, 1e6 + 1]])).tolist() == [[0, 1]]
 
 
+def test_rounding_and_rare_events_are_not_amplified():
+    rng, normaliser = np.random.default_rng(0), Normaliser(np.ones(4, bool))
+    jitter = rng.normal([0, 9.81], [1e-16, 5e-7], (20_000, 2))
+    events = [7, 0] + [-4, 1] * (rng.random((20_000, 2)) < [0.001, 0.25])
+    normaliser.observe(np.float32(np.c_[jitter, events]))
+    normaliser.refresh()
+    (read,) = normaliser(torch.tensor([[0.01, 9.82, 3, 1]])).tolist()
+    assert read == pytest.approx([0, 0, -(10**0.5), 3**0.5], abs=0.03)
+
+
 @pytest.mark.parametrize("source", [-1, 1])
 def test_a_column_that_is_new_or_was_constant_gathers_its_own_statistics(source):
     rng, (parent, child) = (

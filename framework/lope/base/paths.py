@@ -12,15 +12,19 @@ def is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
 
 
-def is_model(name: str) -> bool:
-    return name.lower().endswith((".xml", ".mjcf", ".urdf", ".mjz"))
+def is_model(name: str, folder: Path = Path()) -> bool:
+    """Any file may hold a model, but a bare word is a name even if a file has it too."""
+    if name.lower().endswith((".xml", ".mjcf", ".urdf", ".xacro", ".mjz")):
+        return True
+    is_path = bool({".", "/", os.sep} & set(name))
+    return is_path and not is_yaml(name) and os.path.isfile(folder / os.path.expanduser(name))
 
 
 def anchor(name: Any, folder: Path) -> Any:
     """A file's path as seen from `folder`. A name, or a packaged model, stays as it is."""
     if (
         isinstance(name, str)
-        and (is_yaml(name) or is_model(name))
+        and (is_yaml(name) or is_model(name, folder))
         and not name.startswith("gymnasium:")
     ):
         return str(folder / os.path.expanduser(name))

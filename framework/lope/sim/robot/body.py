@@ -11,8 +11,9 @@ from lope.sim import scene
 from lope.sim.robot import actuation, isolation
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
-from lope.sim.robot.sources import compile_spec, is_urdf, named, read_model
+from lope.sim.robot.sources import compile_spec, named, read_model
 from lope.sim.robot.stance import stand
+from lope.sim.robot.urdf import is_urdf
 
 EARTH_GRAVITY = 9.81
 SMALL_ROBOT_METRES = 0.4
@@ -27,7 +28,7 @@ class Body:
     """`settings` holds what was given and what was inferred; with `source` it gives this again."""
 
     def __init__(self, settings: RobotSettings, walls: Sequence[scene.Wall] = ()) -> None:
-        self.source = read_model(settings.model)
+        self.source = read_model(settings.model, settings.xacro_args)
         self.spec = spec = self.source.copy()
         _change_joint_ranges(spec, settings)
         keyframes = isolation.isolate_robot(spec, settings.model)
@@ -49,7 +50,7 @@ class Body:
             "feet": self.feet,
             "keyframe": stance.keyframe,
             "heading": stance.heading,
-            "servos": is_urdf(settings.model) if settings.servos is None else settings.servos,
+            "servos": is_urdf(spec) if settings.servos is None else settings.servos,
             "control_hz": control_hz,
             "time_step": time_step,
             "checksum": _checksum(stance.model),

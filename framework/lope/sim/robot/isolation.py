@@ -9,6 +9,7 @@ from lope.base.errors import LopeError
 from lope.sim.robot.skeleton import Skeleton, driven_joints
 from lope.sim.robot.sources import compile_spec
 from lope.sim.robot.stance import Stance
+from lope.sim.robot.urdf import is_urdf
 from lope.sim.scene import FLOOR, PREFIX, add_solid, takes_greater_friction
 
 CONTACT_FIELDS = (
@@ -33,10 +34,8 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
     """
     model = compile_spec(spec, name)
     if not model.nactuator:
-        raise LopeError(
-            f"{name} has no actuators: add a <motor> or <position> for each joint to drive, "
-            "or if it is a URDF, end its name in .urdf"
-        )
+        needed = "a revolute joint" if is_urdf(spec) else "a <motor> or <position> for each joint"
+        raise LopeError(f"{name} has no actuators: add {needed} to drive")
     driven = model.body_rootid[model.jnt_bodyid[sorted(driven_joints(model))]]
     moving = model.body_rootid[model.jnt_bodyid]
     root = np.bincount(driven if len(driven) else moving, minlength=2).argmax()

@@ -12,7 +12,9 @@ class RobotSettings(Settings):
     """What is left out is worked out from the model; `lope check ROBOT` shows how."""
 
     model: str
-    """An MJCF or URDF file, `gymnasium:FILE` or `menagerie:NAME`."""
+    """An MJCF, URDF or xacro file, `gymnasium:FILE` or `menagerie:NAME`."""
+    xacro_args: dict[str, str | bool | int | float] = {}
+    """Values for a xacro file's arguments, by name."""
     extends: str | None = None
     """A robot's name or file, whose settings these change."""
     torso: str | None = None

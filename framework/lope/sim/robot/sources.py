@@ -1,36 +1,43 @@
 """Finding and reading a model's files."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import mujoco
+from bs4.dammit import UnicodeDammit
+from lxml import etree
 
 from lope.base.errors import LopeError, import_extra, unknown
 from lope.envs.mujoco_support import silence_mujoco
+from lope.sim.robot.macros import expand_macros, has_macros
+from lope.sim.robot.meshes import embed_foreign_meshes
+from lope.sim.robot.urdf import complete_urdf
 
 GYMNASIUM_MODELS = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 
 
-def is_urdf(model: str) -> bool:
-    return model.lower().endswith(".urdf")
-
-
-def read_model(model: str) -> mujoco.MjSpec:
+def read_model(
+    model: str, xacro_args: Mapping[str, str | bool | int | float] | None = None
+) -> mujoco.MjSpec:
     """The model as its file has it, but for names on all parts and a URDF's missing ones."""
     silence_mujoco()
     path = _locate(model)
     if not path.is_file():
         raise LopeError(f"there is no model file {path}")
     try:
-        spec = mujoco.MjSpec.from_file(str(path.absolute()))
+        if path.suffix.lower() in (".mjz", ".zip"):
+            spec = mujoco.MjSpec.from_file(str(path.absolute()))
+        else:
+            spec = _read_xml(path.absolute(), xacro_args or {})
+    except OSError as error:
+        raise LopeError(f"cannot read {error.filename}: {error.strerror}") from None
     except ValueError as error:
         raise _broken(model, error) from None
-    if is_urdf(model):
-        _complete_urdf(spec, path.absolute().parent)
     spec.compiler.fusestatic = False  # Fusing would take away bodies that settings name.
     for kind, elements in (
         ("body", spec.bodies),
@@ -44,6 +51,34 @@ def read_model(model: str) -> mujoco.MjSpec:
             element.name = element.name or next(name for name in wishes if name not in taken)
             taken.add(element.name)
     return spec
+
+
+def _read_xml(path: Path, xacro_args: Mapping[str, str | bool | int | float]) -> mujoco.MjSpec:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or ""
+    if has_macros(root := _root_element(text, path)):
+        text = expand_macros(text, path, xacro_args)
+        root = _root_element(text, path)
+    elif xacro_args:
+        raise LopeError(f"robot.xacro_args is set, but {path} has no xacro macros")
+    # MuJoCo picks its parser by the suffix, and looks for other files beside this one.
+    alias = str(path if path.suffix == ".xml" else path.with_name(f"{path.name}.xml"))
+    spec = mujoco.MjSpec.from_file(alias, include={alias: text.encode()})
+    if root.xpath("local-name()") == "robot":
+        complete_urdf(spec, root)
+    embed_foreign_meshes(spec)
+    return spec
+
+
+def _root_element(text: str, path: Path) -> etree._Element:
+    """As lenient as ROS and MuJoCo, which allow `--` in a comment. MuJoCo reports bad XML."""
+    markup = re.sub(r"<!--.*?-->|<\?.*?\?>", "", text, flags=re.DOTALL).strip()
+    parser = etree.XMLParser(recover=True, resolve_entities=False, huge_tree=True)
+    root = etree.fromstring(markup, parser) if markup else None
+    if root is None or root.xpath("local-name()") not in ("mujoco", "robot"):
+        raise LopeError(
+            f"{path} is no robot model: an MJCF file starts with <mujoco>, and a URDF with <robot>"
+        )
+    return root
 
 
 def compile_spec(spec: mujoco.MjSpec, model: str) -> mujoco.MjModel:
@@ -83,29 +118,3 @@ def _locate(model: str) -> Path:
         except menagerie.MenagerieError as error:
             raise LopeError(f"cannot get {name} from MuJoCo Menagerie: {error}") from None
     return Path(model)
-
-
-def _complete_urdf(spec: mujoco.MjSpec, folder: Path) -> None:
-    """A URDF has no actuators and no floating base, and its meshes are named for ROS."""
-    spec.compiler.balanceinertia = True
-    spec.compiler.boundmass, spec.compiler.boundinertia = 1e-4, 1e-8
-    for mesh in spec.meshes:
-        mesh.file = _find_mesh(mesh.file, folder / spec.compiler.meshdir)
-    for geom in spec.geoms:  # Its links' collision shapes tend to overlap each other.
-        geom.conaffinity = 0
-    for joint in list(spec.joints):
-        if joint.type == mujoco.mjtJoint.mjJNT_FREE:  # MuJoCo allows one only at the top.
-            spec.delete(joint)
-        elif joint.parent.parent.name != "world":
-            spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    for base in spec.worldbody.bodies:
-        if not base.joints and base.find_all("joint"):
-            base.add_freejoint()
-
-
-def _find_mesh(name: str, folder: Path) -> str:
-    """`package://dog/meshes/leg.stl` is some tail of that path, from this folder or one above."""
-    parts = PurePosixPath(name.split("://")[-1]).parts
-    tails = [Path(*parts[start:]) for start in range(len(parts))]
-    places = (base / tail for tail in tails for base in (folder, *folder.parents[:2]))
-    return str(next((place for place in places if place.is_file()), name))

@@ -6,7 +6,8 @@ its tabular form.
 """
 
 from abc import abstractmethod
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ class ValueLearningSettings(lope.Settings):
     rate: Schedule = Schedule(start=1e-3, end=1e-4)
     """The step size."""
     optimiser: Literal["adam", "sgd"] = "adam"
-    """Plain SGD gives the textbook's updates."""
+    """Plain SGD gives the textbook's updates. Adam gives way to the run's `optimiser`."""
 
 
 class ValueLearning(lope.Learner):
@@ -27,7 +28,13 @@ class ValueLearning(lope.Learner):
 
     def __init__(self, settings: ValueLearningSettings, setup: lope.Setup) -> None:
         super().__init__(settings, setup)
-        self.optimiser = Optimiser(self.critic, settings.rate, kind=settings.optimiser)
+        kind: Literal["adam", "soap", "sgd"]
+        kind = "sgd" if settings.optimiser == "sgd" else setup.optimiser
+        self.optimiser = Optimiser(self.critic, settings.rate, kind=kind)
+
+    @classmethod
+    def unused_settings(cls, settings: Mapping[str, Any]) -> Mapping[str, str]:
+        return {"optimiser": "learner.optimiser is sgd"} if settings["optimiser"] == "sgd" else {}
 
     @abstractmethod
     def target(self, batch: lope.Batch) -> Tensor: ...

@@ -1,9 +1,13 @@
 """Errors that the user can act on. The command line shows them as one line."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+
+TORCH_LACKS_MEMORY = "can't allocate memory|out of memory|size calculation overflowed"
 
 
 class LopeError(Exception):
@@ -13,6 +17,20 @@ class LopeError(Exception):
 class Interrupted(BaseException):
     """A signal stopped the training, and its state was saved. Like KeyboardInterrupt, it is
     not caught by `except Exception`."""
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch has no class of its own for this on the CPU.
+        if isinstance(error, RuntimeError) and not re.search(TORCH_LACKS_MEMORY, str(error)):
+            raise
+        raise LopeError(
+            "there is not enough memory for these settings; "
+            "make the networks, the batch or the number of environments smaller"
+        ) from error
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -113,3 +113,12 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
                 merged = {key if name == key else name: item for name, item in merged.items()}
             merged[key] = value
     return merged
+
+
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested mappings, by their dotted keys."""
+    leaves: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        leaves |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return leaves

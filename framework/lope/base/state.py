@@ -91,6 +91,14 @@ class Stateful:
         }
 
 
+def whole_of(rows: np.ndarray) -> np.ndarray:
+    """The array whose first rows these are, or else they themselves."""
+    whole = rows.base
+    if not (isinstance(whole, np.ndarray) and whole.ndim):
+        return rows
+    return whole if whole[: len(rows)].__array_interface__ == rows.__array_interface__ else rows
+
+
 def _check_keys(expected: Set[Any], saved: Set[Any]) -> None:
     if expected != saved:
         raise StateMismatch(missing=expected - saved, unknown=saved - expected)

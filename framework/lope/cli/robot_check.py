@@ -16,7 +16,7 @@ from lope.base.outputs import check_output, mark, writing_output
 from lope.base.settings import merge
 from lope.config.descriptions import robot_settings, set_by_user, title_of
 from lope.parts.registry import Registry
-from lope.runs.folder import free_path
+from lope.runs.folder import output_folder
 from lope.sim import Body, RobotSettings
 from lope.sim.camera import Camera
 from lope.sim.robot.inspection import describe, hold_pose
@@ -46,11 +46,14 @@ def check_robot(
         )
     )
     lines += [(f"  {shortcut}", change) for shortcut, change in shortcuts.items()]
-    picture = picture or free_path(f"{title_of(name)} check") / "robot.png"
     notes = PngInfo()
     notes.add_text("Comment", mark("picture"))
     try:
-        with closing(Camera(body)) as camera, writing_output(picture, "picture") as aside:
+        with (
+            closing(Camera(body)) as camera,
+            output_folder(picture and picture.parent, f"{title_of(name)} check") as folder,
+            writing_output(picture := picture or folder / "robot.png", "picture") as aside,
+        ):
             Image.fromarray(camera.shoot(copy.copy(body.standing))).save(
                 aside, "png", pnginfo=notes
             )

@@ -5,18 +5,21 @@ from typing import Any
 
 from lope.base.errors import LopeError
 from lope.base.paths import is_model, is_yaml
-from lope.base.settings import merge
+from lope.base.settings import merge, validate
 from lope.config.descriptions import title_of
 from lope.config.schema import RunConfig, World
 from lope.parts.interfaces import Learner
+from lope.parts.recipe import settings_of
 from lope.parts.registry import Registry
+from lope.sim import Body, RobotSettings
+from lope.sim.robot.checksum import body_checksum
 
 DRIVE_SETTINGS = ("servos", "stiffness", "damping", "torque_limit", "servo_reach", "control_hz")
 
 Layer = Mapping[str, Any]
 
 
-def inherited_world(parent: RunConfig, request: Layer) -> Layer:
+def inherited_world(parent: World, request: Layer) -> Layer:
     """The parent's observations, and its drive unless the robot comes with its own description."""
     name = str((request.get("robot") or {}).get("name"))
     same = parent.robot and not is_yaml(name) and title_of(name) == parent.robot["name"]
@@ -116,9 +119,13 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
 def _experience_mismatch(registry: Registry, parent: RunConfig, config: RunConfig) -> str | None:
     if not (parent.robot and config.robot and parent.task and config.task):
         return "rewards can only be recomputed for Lope's own robots"
-    for key in parent.robot.keys() - {"name", "model"}:
+    for key in sorted(parent.robot.keys() - {"name", "model", "checksum"}):
         if parent.robot[key] != config.robot[key]:
-            return f"it comes from a robot with another {'model' if key == 'checksum' else key}"
+            return f"it comes from a robot with another {key}"
+    # Worked out again, since a stored checksum may be from another version of Lope or MuJoCo.
+    then = Body(validate(RobotSettings, settings_of(parent.robot), "robot"))
+    if body_checksum(then) != config.robot["checksum"]:
+        return "it comes from a robot with another model"
     if parent.task["walls"] != config.task["walls"]:
         return "it comes from a place with other walls"
     extras = registry.get("algorithm", config.algo).needs.get("sampler")

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from lope.base.errors import LopeError, unknown
 from lope.base.settings import merge, validate
 from lope.base.yaml_files import place_of
@@ -23,6 +25,7 @@ from lope.config.inheritance import (
 )
 from lope.config.machine_defaults import check_backend, machine_defaults, machine_tags
 from lope.config.schema import RunConfig, TransferSettings, World
+from lope.config.unused import check_used
 from lope.config.world import make_environments, resolve_world
 from lope.parts.agent import AverageCritic
 from lope.parts.compatibility import check_compatible, find_device
@@ -53,7 +56,7 @@ def resolve(
     if strange := [key for key in request if key not in RunConfig.model_fields]:
         error = unknown("setting", str(strange[0]), _setting_names(registry, request))
         raise LopeError(f"{place_of(strange[0])}{error}")
-    algo = str(request.get("algo") or _default_algorithm(parents))
+    algo = str(_default_algorithm(parents) if request.get("algo") is None else request["algo"])
     learner: type[Learner] = registry.get("algorithm", algo)
     if parent and (len(parents) > 1 or not learner.improves_policy):
         request = observing_like(parent, request)
@@ -68,7 +71,8 @@ def resolve(
         shortcuts = _shortcuts(registry, request, probe)
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
     preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])
-    values = stack(registry, [preset, learner.for_machine(preset, tags), inherited, *layers])
+    preset = stack(registry, [preset, learner.for_machine(preset, tags), inherited])
+    values = stack(registry, [preset, *layers])
     values |= {"algo": algo, "levels": levels, "estimates": estimates(learner)}
 
     parts: dict[str, type[Part]] = {"algorithm": learner}
@@ -88,6 +92,7 @@ def resolve(
     fitted = merge(_fitted_defaults(asked, parent), machine_defaults(registry, asked))
     config = validate(RunConfig, merge(fitted, values) | dict(world))
     _check_roles(learner, config)
+    check_used(registry, config, probe.layout, request, preset | {"estimates": config.estimates})
     find_device(config.device)
     check_backend(config)
     if parent:
@@ -133,10 +138,15 @@ def _setting_names(registry: Registry, request: Layer) -> list[str]:
 
 
 def _levels(learner: type[Learner], probe: Environments, request: Layer) -> int | None:
-    if probe.layout.choices:
+    layout = probe.layout
+    if layout.choices:
         return None
-    default = None if "continuous" in learner.actions else DEFAULT_LEVELS
-    levels = request.get("levels") or learner.defaults.get("levels", default)
+    default = None
+    if "continuous" not in learner.actions:
+        widest = int(max(np.subtract(layout.action_high, layout.action_low)))
+        default = max(2, widest + 1) if layout.whole_actions else DEFAULT_LEVELS
+    levels = request.get("levels")
+    levels = learner.defaults.get("levels", default) if levels is None else levels
     return validate(Recipe, {"levels": levels}).levels
 
 

@@ -19,6 +19,7 @@ from lope.parts.registry import Registry, import_users_module
 from lope.sim import Body, Environments, LocomotionSettings, RobotSettings, Task
 from lope.sim.gymnasium_batched import batched_kind
 from lope.sim.physics import BatchPhysics
+from lope.sim.robot.checksum import body_checksum
 from lope.sim.robot.shortcuts import Shortcut, cheap_copy
 from lope.sim.task.locomotion import Locomotion
 
@@ -77,6 +78,7 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
 
     body = Body(robot_settings(registry, world.robot))
     robot = {"name": title_of(world.robot["name"]), **body.settings.model_dump(mode="json")}
+    robot["checksum"] = body_checksum(body)
     task = task_settings(registry, world.task, robot["name"], body.tags)
     section = {
         "name": title_of(world.task["name"]),

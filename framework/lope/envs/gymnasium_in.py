@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete
 
 from lope.base.errors import LopeError
@@ -29,6 +30,13 @@ DEFAULT_EPISODE_STEPS = 1000
 TRIAL_STEPS = 20
 # Processes pay where a step of all the copies, and all the steps of a run, take this long.
 LEAST_STEP_SECONDS, LEAST_TOTAL_SECONDS = 1e-3, 4.0
+
+
+def registration_of(env_id: str | None) -> EnvSpec | None:
+    """As this process has it now. An id with no version means the highest."""
+    name = (env_id or "").rpartition(":")[2]
+    versions = [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.name)]
+    return max(versions, key=lambda spec: spec.version or 0, default=None)
 
 
 class GymnasiumEnvironments(Environments):
@@ -51,7 +59,7 @@ class GymnasiumEnvironments(Environments):
         # Another process knows no id that this one has registered, so it gets the registration.
         self.make = partial(
             gymnasium.make,
-            gymnasium.registry.get(env_id.rpartition(":")[2], env_id),
+            registration_of(env_id) or env_id,
             disable_env_checker=True,
             **options,
         )

@@ -53,6 +53,10 @@ class Layout(Settings):
     choices: int | None = None
     """How many values each action takes, if they are discrete."""
 
+    @property
+    def whole_actions(self) -> bool:
+        return not np.issubdtype(self.action_dtype, np.floating)
+
     @classmethod
     def of(cls, observations: Space[Any], actions: Space[Any], **more: Any) -> Layout:
         low, high, choices = _action_range(actions)
@@ -92,9 +96,10 @@ class Spaces:
         self._span = layout.action_high - self._low
         first = self.groups[0]
         self._is_one_vector = not first.path and len(first.shape) == 1
-        self._takes_actions_as_they_are = (
-            not self.levels and {*layout.action_low} == {-1} and {*layout.action_high} == {1}
-        )
+        self._takes_actions_as_they_are = not (self.levels or layout.whole_actions) and (
+            {*layout.action_low},
+            {*layout.action_high},
+        ) == ({-1}, {1})
 
     def is_single(self, observation: Any) -> bool:
         """Whether this is one observation rather than a batch."""
@@ -134,6 +139,8 @@ class Spaces:
         if self.layout.choices:
             return low + actions
         share = actions / (self.levels - 1) if self.levels else (actions + 1.0) / 2
+        if self.layout.whole_actions:  # Each whole number gets an equal stretch.
+            return low + arrays.minimum(arrays.floor(share.clip(0, 1) * (span + 1)), span)
         return low + share.clip(0, 1) * span
 
 

@@ -15,14 +15,14 @@ from lope.base.settings import validate
 from lope.config.schema import RunConfig
 from lope.config.world import Name
 from lope.experiments.jobs import Jobs, Watcher, stopping_cleanly
-from lope.experiments.planning import find_pipeline, resolve_stages
+from lope.experiments.planning import find_pipeline, replacing_own, resolve_stages
 from lope.experiments.reruns import claim, set_aside_stale
 from lope.experiments.workers import LocalWorkers, portable_plugins
 from lope.parts.pipeline import SCRATCH, Pipeline
 from lope.parts.registry import Plugins, Registry
 from lope.report.figures import plot_stages
 from lope.report.page import write_report
-from lope.runs.folder import Run, RunPath, free_path
+from lope.runs.folder import Run, RunPath, output_folder
 from lope.runs.playback import SHORT_SECONDS, record
 from lope.training.launch import finish_run
 
@@ -57,26 +57,23 @@ def pipeline(
         raise LopeError(f"seeds must be at least 1, not {seeds}")
     plugins = [plugins] if isinstance(plugins, str | os.PathLike) else list(plugins)
     registry, settings = Registry(plugins), settings or {}
-    options = {"robot": robot and os.fspath(robot), "algo": algo}
-    plan = find_pipeline(registry, name)
-    plan = plan.model_copy(update={key: value for key, value in options.items() if value})
-    folder = Path(out) if out else free_path(plan.name)
-
-    configs: dict[Path, RunConfig] = {}
-    seed = settings.get("seed", seed)
-    first = validate(RunConfig, {"algo": "", "seed": seed or 0}).seed
-    for number in range(first, first + seeds):
-        # With no seed given and only one wanted, a stage may have its own.
-        layers = [settings, {} if seed is None and seeds == 1 else {"seed": number}]
-        place = folder if seeds == 1 else folder / f"seed-{number}"
-        configs |= resolve_stages(registry, plan, layers, place, scratch)
-    if pictures:
-        check_output(folder / "curves.png", "picture")
-        check_output(folder / "report.html", "report")
-        for path in configs:
-            check_output(Path(f"{path}.gif"), "video")
-    claim(folder, plan.name)
-    set_aside_stale(configs, folder)
+    plan = replacing_own(find_pipeline(registry, name), robot=robot, algo=algo)
+    with output_folder(out, plan.name) as folder:
+        configs: dict[Path, RunConfig] = {}
+        seed = settings.get("seed", seed)
+        first = validate(RunConfig, {"algo": "", "seed": 0 if seed is None else seed}).seed
+        for number in range(first, first + seeds):
+            # With no seed given and only one wanted, a stage may have its own.
+            layers = [settings, {} if seed is None and seeds == 1 else {"seed": number}]
+            place = folder if seeds == 1 else folder / f"seed-{number}"
+            configs |= resolve_stages(registry, plan, layers, place, scratch)
+        if pictures:
+            check_output(folder / "curves.png", "picture")
+            check_output(folder / "report.html", "report")
+            for path in configs:
+                check_output(Path(f"{path}.gif"), "video")
+        claim(folder, plan.name)
+    set_aside_stale(registry, configs, folder)
 
     def film_early(run: Run) -> None:
         if run.path.parent == next(iter(configs)).parent:
@@ -121,8 +118,8 @@ def _train(
     with stopping_cleanly(), closing(LocalWorkers(names)) as workers:
         jobs = Jobs(registry, workers, watcher)
         jobs.run(configs, in_spare_time)
-    for path in (path for path in configs if path in jobs.failures):
-        raise LopeError(f"{path} failed: {jobs.failures[path]}")
+    if failed := [path for path in configs if path in jobs.failures]:
+        raise LopeError(f"{failed[0]} failed: {jobs.failures[failed[0]]}")
 
 
 def _widths(configs: Mapping[Path, RunConfig]) -> dict[Path, int]:

@@ -13,7 +13,7 @@ from lope.base.yaml_files import read_yaml
 from lope.config.machine_defaults import choose_backend
 from lope.config.resolution import resolve
 from lope.config.schema import RunConfig
-from lope.config.world import make_environments, name_world
+from lope.config.world import Name, make_environments, name_world
 from lope.envs.fit import check_layouts
 from lope.parts.pipeline import SCRATCH, Pipeline, Stage
 from lope.parts.recipe import Recipe
@@ -36,6 +36,9 @@ TRAINING_ONLY = (
     "transfer",
     "device",
     "backend",
+    "least_steps",
+    "restart_after",
+    "fall_outside",
 )
 
 Layer = Mapping[str, Any]
@@ -64,6 +67,17 @@ def find_pipeline(registry: Registry, name: str | os.PathLike[str] | Pipeline) -
     return plan.model_copy(update={"robot": anchor(plan.robot, folder), "stages": stages})
 
 
+def replacing_own(plan: Pipeline, *, robot: Name | None, algo: str | None) -> Pipeline:
+    """The pipeline with another robot or algorithm, for the stages that name none."""
+    stages = plan.stages.values()
+    if robot is not None and all(stage.robot for stage in stages):
+        raise LopeError("--robot would not be used: every stage names its own")
+    if algo is not None and all(stage.algo or stage.compose for stage in stages):
+        raise LopeError("--algo would not be used: every stage names its own")
+    options = {"robot": robot and os.fspath(robot), "algo": algo}
+    return plan.model_copy(update={key: value for key, value in options.items() if value})
+
+
 def resolve_stages(
     registry: Registry, plan: Pipeline, overrides: Sequence[Layer], folder: Path, scratch: bool
 ) -> dict[Path, RunConfig]:
@@ -80,6 +94,11 @@ def resolve_stages(
                 configs[folder / f"{key}{SCRATCH}"] = _scratch_twin(registry, config, layers)
         except LopeError as error:
             raise LopeError(f"in the stage {key!r}: {error}") from None
+    stages = [(stage, bool(configs[folder / key].init)) for key, stage in plan.stages.items()]
+    if unused := set(merge(*overrides)).intersection(*(_foreign(*each) for each in stages)):
+        raise LopeError(f"the setting {min(unused)!r} would not be used by any stage")
+    if scratch and len(configs) == len(plan.stages):
+        raise LopeError("scratch has nothing to compare: no stage trains on from a parent")
     given = [*overrides, *(stage.settings for stage in plan.stages.values())]
     return (
         configs
@@ -130,8 +149,7 @@ def _resolve_stage(
     paths = [folder / name for name in stage.parents]
     parents = [earlier[path] for path in paths] or [Run(path).config for path in outside]
     start = dict(zip(("init", "compose_with"), map(str, paths), strict=False))
-    # Settings for every stage are meant for those that they can apply to.
-    foreign = TRAINING_ONLY if stage.compose else () if parents else ("transfer",)
+    foreign = _foreign(stage, has_parent=bool(parents))
     shared = (
         {key: value for key, value in merge(each).items() if key not in foreign}
         for each in layers[2:]
@@ -148,6 +166,13 @@ def _resolve_stage(
             check_layouts(spaces.layout, own.layout)
         Match.of(spaces, own)
     return config
+
+
+def _foreign(stage: Stage, has_parent: bool) -> Sequence[str]:
+    """Settings for every stage are meant for those that they can apply to."""
+    if stage.compose:
+        return TRAINING_ONLY
+    return () if has_parent else ("transfer",)
 
 
 def _scratch_twin(registry: Registry, child: RunConfig, layers: Sequence[Layer]) -> RunConfig:

@@ -1,7 +1,7 @@
 """A search with Optuna. Trials advance rung by rung, and weak ones are pruned between rungs.
 
 The study is seeded and its inputs are in the runs' metrics, so a rerun replays it without
-any stored state and trains only what is missing.
+any stored state and trains only what is missing. No proposal depends on the number of trials.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +12,7 @@ from typing import Any
 from lope.base.errors import LopeError, import_extra
 from lope.config.schema import RunConfig
 from lope.experiments.jobs import Jobs
+from lope.experiments.reruns import set_aside_stale
 from lope.experiments.sweep_file import Interval, Search
 
 Configure = Callable[[Mapping[str, Any]], RunConfig]
@@ -23,9 +24,7 @@ def run_search(
     """Return a table row for each trial, the best first."""
     optuna = import_extra("optuna", "tune")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    for end in (0, -1):  # A misspelt setting, or an interval that leaves its range, fails now.
-        configure({key: _ends(values)[end] for key, values in search.space.items()})
-    startup = max(2, search.trials // 5)
+    startup = search.random_trials
     study = optuna.create_study(
         direction="maximize",
         sampler=optuna.samplers.TPESampler(n_startup_trials=startup, seed=seeds[0]),
@@ -55,9 +54,9 @@ def run_search(
                 except LopeError as error:
                     jobs.failures[folder / f"trial-{trial.number}"] = str(error)
                     close(trial, states.FAIL)
-            jobs.run(
-                {path: config for configs in planned.values() for path, config in configs.items()}
-            )
+            due = {path: config for configs in planned.values() for path, config in configs.items()}
+            set_aside_stale(jobs.registry, due, folder)
+            jobs.run(due)
             for trial, configs in planned.items():
                 if jobs.failures.keys() & configs.keys():
                     close(trial, states.FAIL)
@@ -70,6 +69,11 @@ def run_search(
                 if rung == search.rungs or trial.should_prune():
                     close(trial, states.COMPLETE if rung == search.rungs else states.PRUNED, score)
     return sorted(table, key=lambda row: (row["state"] != "complete", -(row["return"] or 0)))
+
+
+def extremes(search: Search) -> list[dict[str, Any]]:
+    """Values that show a misspelt setting, or an interval that leaves its range."""
+    return [{key: _ends(values)[end] for key, values in search.space.items()} for end in (0, -1)]
 
 
 def _ends(values: Interval | list[Any]) -> list[Any]:

@@ -27,6 +27,8 @@ class Search(Settings):
     trials: PositiveInt = 20
     batch: PositiveInt = 2
     """Trials proposed and run together. It is fixed here so that any machine gives one result."""
+    random_trials: PositiveInt = 4
+    """Trials that are drawn at random and completed, before any is proposed or pruned."""
     rungs: PositiveInt = 4
     """Evaluations in a trial. After each, one that is below the median is pruned."""
 
@@ -44,12 +46,18 @@ class Sweep(Settings):
     search: Search | None = None
     """A search with Optuna for the highest return, in place of a grid."""
 
+    @property
+    def varied(self) -> list[str]:
+        return list(self.search.space if self.search else self.grid)
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if self.search and (self.grid or self.pipeline):
             raise ValueError("a search takes neither a grid nor a pipeline")
         if self.scratch and not self.pipeline:
             raise ValueError("scratch is for a pipeline")
+        if self.search and [] in self.search.space.values():
+            raise ValueError("each setting of a search needs a choice")
         if len(set(self.seeds)) < len(self.seeds) or not all(self.grid.values()):
             raise ValueError("seeds must differ, and each setting of a grid needs a value")
         return self

@@ -14,13 +14,14 @@ from typing import Any
 from lope.base.errors import LopeError
 from lope.base.outputs import check_output
 from lope.base.paths import anchor, anchor_paths
-from lope.base.settings import merge, validate
+from lope.base.settings import dotted, merge, validate
 from lope.base.yaml_files import read_yaml
 from lope.config.resolution import resolve
 from lope.config.schema import RunConfig
 from lope.experiments.jobs import Jobs, stopping_cleanly
 from lope.experiments.planning import find_pipeline, resolve_stages
-from lope.experiments.search import run_search
+from lope.experiments.reruns import set_aside_stale
+from lope.experiments.search import extremes, run_search
 from lope.experiments.sweep_file import Sweep
 from lope.experiments.workers import LocalWorkers, RayWorkers, with_env_modules
 from lope.parts.registry import Registry
@@ -50,13 +51,11 @@ def sweep(
 
     Jobs run in other processes, so `plugins` are files or modules' names.
     """
+    plugins = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
     file, names = Path(file), [os.fspath(plugin) for plugin in plugins]
     plan, registry = validate(Sweep, read_yaml(file)), Registry(names)
     folder = Path(out or Path("runs", file.stem))
-
-    varied = [*plan.grid, *(plan.search.space if plan.search else ())]
-    if "seed" in [*varied, *plan.settings, *(settings or {})]:
-        raise LopeError(f"a sweep's seeds are listed under `seeds` in {file}, not set as `seed`")
+    _check_unopposed(plan, settings or {}, file)
 
     def layers(values: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         return [
@@ -79,9 +78,11 @@ def sweep(
             configs[path] = configure(values)
     for path, config in configs.items():
         check_continuable(path, config)
-
+    examples = list(map(configure, extremes(plan.search)) if plan.search else configs.values())
     check_output(folder / "report.html", "report")
-    names = with_env_modules(names, configs.values() or [configure({})])
+    set_aside_stale(registry, configs, folder)
+
+    names = with_env_modules(names, examples)
     with (
         stopping_cleanly(),
         closing(RayWorkers(ray, names) if ray else LocalWorkers(names)) as workers,
@@ -98,6 +99,23 @@ def sweep(
             plugins=names,
         )
     return SweepResult(folder, runs, jobs.failures, trials)
+
+
+def _check_unopposed(plan: Sweep, settings: Mapping[str, Any], file: Path) -> None:
+    """Refuse a setting that the sweep would put its own values in place of."""
+    given = dotted(merge(settings))
+    everywhere = [*plan.varied, *dotted(merge(plan.settings)), *given]
+    if "seed" in everywhere:
+        raise LopeError(f"a sweep's seeds are listed under `seeds` in {file}, not set as `seed`")
+    if plan.search and "eval.every" in everywhere:
+        raise LopeError("eval.every would not be used: a search evaluates at each of its `rungs`")
+    for key in plan.varied:
+        choices = plan.search.space[key] if plan.search else plan.grid[key]
+        values = choices if isinstance(choices, list) else [choices.low]
+        replaced = {leaf for value in values for leaf in dotted(merge({key: value}))}
+        for name, leaf in itertools.product(given, replaced):
+            if f"{name}.".startswith(f"{leaf}.") or leaf.startswith(f"{name}."):
+                raise LopeError(f"the setting {name!r} would not be used: {file} varies {key!r}")
 
 
 def _points(plan: Sweep, folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -1,25 +1,22 @@
 """Where jobs run. A job is a run's folder with a checkpoint, so any worker just resumes it."""
 
 import os
+import pickle
 import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import chdir
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-import gymnasium
-
 from lope.base.errors import LopeError, import_extra
-from lope.base.files import replacing
 from lope.base.machine import usable_cores
 from lope.config.schema import RunConfig
+from lope.envs.gymnasium_in import registration_of
+from lope.experiments import worker
+from lope.experiments.worker import Files, Job, read_files, train_remotely, write_files
 from lope.runs.folder import Run
-from lope.training.launch import resume
-
-Files = dict[str, bytes]
 
 
 class Workers(Protocol):
@@ -42,7 +39,7 @@ def with_env_modules(plugins: Sequence[str], configs: Iterable[RunConfig]) -> li
 
 def portable_plugins(plugins: Sequence[object], configs: Collection[RunConfig]) -> list[str] | None:
     """What another process must load for these runs; None if some of it exists only in this one."""
-    specs = [gymnasium.registry.get(config.env or "") for config in configs]
+    specs = [registration_of(config.env) for config in configs if ":" not in (config.env or "")]
     names = [os.fspath(each) for each in plugins if isinstance(each, str | os.PathLike)]
     if len(names) < len(plugins) or any(
         spec and not str(spec.entry_point).startswith("gymnasium.") for spec in specs
@@ -58,13 +55,12 @@ class LocalWorkers:
         self.plugins = plugins
         self.cores = self.free = usable_cores()
         self.change = threading.Condition()
-        self.running: set[subprocess.Popen[str]] = set()
+        self.running: set[subprocess.Popen[bytes]] = set()
         self.closed = False
 
     def train(self, run: Run, steps: int) -> None:
         wanted = min(run.config.threads, self.cores)
-        command = [sys.executable, "-P", "-m", "lope", "resume", f"--steps={steps}"]
-        command += [*(f"--plugin={each}" for each in self.plugins), "--", str(run.path)]
+        job = pickle.dumps((sys.path, run.path, Job.of(run, steps, self.plugins)))
         with self.change:
             self.change.wait_for(lambda: self.closed or self.free >= wanted)
             if self.closed:
@@ -72,23 +68,22 @@ class LocalWorkers:
             self.free -= wanted
             # In a session of its own, Ctrl-C reaches it once, through `close`.
             process = subprocess.Popen(
-                command,
+                [sys.executable, "-P", "-m", worker.__name__],
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                text=True,
                 start_new_session=True,
             )
             self.running.add(process)
-        errors = process.communicate()[1].strip().splitlines()
+        errors = _attend(process, job)
         with self.change:
             self.running.remove(process)
             self.free += wanted
             self.change.notify_all()
         if process.returncode:
+            killed = process.returncode < 0 or not errors  # Its last words are then no reason.
             raise LopeError(
-                errors[-1].removeprefix("error: ")
-                if errors
-                else f"its process ended with status {process.returncode}"
+                f"its process ended with status {process.returncode}" if killed else errors[-1]
             )
 
     def close(self) -> None:
@@ -97,6 +92,18 @@ class LocalWorkers:
             for process in self.running:
                 process.terminate()
             self.change.notify_all()
+
+
+def _attend(process: subprocess.Popen[bytes], job: bytes) -> list[str]:
+    """Hand the job over, and keep the worker's input open until it ends; return its errors."""
+    assert process.stdin and process.stderr
+    errors = b""
+    with suppress(BrokenPipeError), process:  # It may be stopped before it has read the job.
+        process.stdin.write(job)
+        process.stdin.flush()
+        errors = process.stderr.read()
+    process.wait()
+    return errors.decode(errors="replace").strip().splitlines()
 
 
 class RayWorkers:
@@ -118,38 +125,19 @@ class RayWorkers:
             self.ray.init(address, log_to_driver=False, logging_level="error")
         except (ConnectionError, ValueError) as error:
             raise LopeError(f"cannot reach Ray at {address}: {error}") from None
-        self.task = self.ray.remote(max_calls=1, max_retries=5)(_train_remotely)
+        self.task = self.ray.remote(max_calls=1, max_retries=5)(train_remotely)
 
     def train(self, run: Run, steps: int) -> None:
-        task = self.task.options(num_cpus=run.config.threads)
+        # Ray hides the GPUs from a task that asks for none.
+        gpus = int(run.config.device == "cuda")
+        task = self.task.options(num_cpus=run.config.threads, num_gpus=gpus)
+        job = Job.of(run, steps, self.plugins)
         with run.lock():
             try:
-                files = self.ray.get(
-                    task.remote(_read(run.path), self.sources, self.plugins, steps)
-                )
+                files = self.ray.get(task.remote(read_files(run.path), self.sources, job))
             except self.ray.exceptions.RayError as error:
                 raise LopeError(str(getattr(error, "cause", error))) from None
-            _write(files, run.path)
+            write_files(files, run.path)
 
     def close(self) -> None:
         self.ray.shutdown()
-
-
-def _train_remotely(run: Files, sources: Files, plugins: list[str], steps: int) -> Files:
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        _write(sources, Path())
-        _write(run, Path("run"))
-        return _read(resume("run", steps=steps, plugins=plugins).path)
-
-
-def _read(folder: Path) -> Files:
-    visible = (path for path in folder.rglob("*") if not path.name.startswith("."))
-    paths = (path for path in visible if path.is_file() and not path.is_symlink())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def _write(files: Mapping[str, bytes], folder: Path) -> None:
-    # Blocks come before the checkpoints that need them, and last the metrics that say "finished".
-    for name in sorted(files, key=lambda name: (name == "metrics.jsonl", name)):
-        with replacing(folder / name) as aside:
-            aside.write_bytes(files[name])

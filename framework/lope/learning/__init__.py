@@ -1,5 +1,6 @@
 """What plugins build on: networks, distributions, optimisers, returns and schedules."""
 
+from lope.base.state import whole_of
 from lope.learning.distributions import (
     Categorical,
     Distribution,
@@ -38,4 +39,5 @@ __all__ = [
     "log_tanh_slope",
     "standardise",
     "uniform_actions",
+    "whole_of",
 ]

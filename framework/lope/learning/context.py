@@ -17,3 +17,6 @@ class Context(Protocol):
     clock: Clock
     dtype: torch.dtype
     device: torch.device
+
+    @property
+    def policy_dtype(self) -> torch.dtype: ...

@@ -73,7 +73,8 @@ class Network(nn.Module):
         """A `privileged` network also sees the columns that are for critics only."""
         super().__init__()
         self.visible = setup.spaces.observation_size if privileged else setup.spaces.policy_size
-        self.normaliser, self.dtype, self.members = setup.normaliser, setup.dtype, members
+        self.dtype = setup.dtype if privileged else setup.policy_dtype
+        self.normaliser, self.members = setup.normaliser, members
         self.activate = torch.relu_ if settings.activation == "relu" else torch.tanh_
         self.layer_norm = settings.layer_norm
         widths = [self.visible + extra_inputs, *settings.hidden]

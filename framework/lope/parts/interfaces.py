@@ -56,6 +56,11 @@ class Setup:
     envs: Environments = field(init=False)
     buffer: Buffer = field(init=False)
 
+    @property
+    def policy_dtype(self) -> torch.dtype:
+        """A ratio of two probabilities needs acting and learning to round alike."""
+        return torch.float32 if "log_probability" in self.wanted else self.dtype
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # A target network is a copy of a part, not of the whole run.
 
@@ -284,6 +289,11 @@ class Learner(ActivePart, ABC):
     @staticmethod
     def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
         """Changes to what `defaults` and `variants` gave, for the tags `many-cores` and `gpu`."""
+        return {}
+
+    @classmethod
+    def unused_settings(cls, settings: Mapping[str, Any]) -> Mapping[str, str]:
+        """A run's settings that have no effect with these of its own, each with the reason."""
         return {}
 
     @classmethod

@@ -17,6 +17,7 @@ from lope.base.outputs import check_output, mark, writing_output
 from lope.config.world import make_environments
 from lope.parts.registry import Plugins
 from lope.report import figures, tables
+from lope.report.comparison import evaluations
 from lope.report.tables import Table
 from lope.runs.evaluation import Evaluator, trace_episodes
 from lope.runs.folder import REPLACED, Run, RunPath
@@ -43,11 +44,15 @@ def write_report(
     """
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
     found = [run for folder in folders for run in _runs_in(folder)]
-    if blank := [run for run in found if not run.metrics]:
-        raise LopeError(f"{blank[0].path} has no rows in its metrics.jsonl")
+    if not found:
+        raise LopeError("name at least one run to report on")
+    if blank := [run for run in found if not evaluations(run)]:
+        raise LopeError(f"{blank[0].path} has no evaluation in its metrics.jsonl")
     file = Path(out or (folders[0] if len(folders) == 1 else Path()) / "report.html")
     check_output(file, "report")
     groups = tables.group_seeds(found)
+    for first, *_ in groups.values() if settings else ():  # Bad ones are the caller's error.
+        Evaluator.of(first, settings or {}, plugins)
     results = tables.results(groups)
     ranked = sorted(results, key=lambda row: -row["return"])
     filmed = {row["runs"] for row in ranked[:MOST_VIDEOS]}
@@ -97,7 +102,7 @@ def _episode(run: Run, settings: Mapping[str, Any], plugins: Plugins) -> dict[st
         with closing(make_environments(evaluator.registry, evaluator.config.world, 1, 0)) as envs:
             if isinstance(envs, Locomotion) and envs.body.feet:
                 (trace,) = trace_episodes(
-                    envs, TrainedPolicy(evaluator.agent, 0), run.config.eval.deterministic
+                    envs, TrainedPolicy(evaluator.agent, 0), evaluator.config.eval.deterministic
                 )
                 parts["footfalls"] = _svg(
                     figures.footfalls(trace["contact"], envs.body.feet, envs.step_seconds)

@@ -6,16 +6,18 @@ import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lope.base.settings import dotted
 from lope.config.schema import PARENT_KEYS
-from lope.report.comparison import compare_with_scratch
+from lope.report.comparison import ancestors, compare_with_scratch
 from lope.report.statistics import interquartile_mean, with_interval
-from lope.runs.folder import Run, is_run
+from lope.runs.folder import INCIDENTAL, Run, is_run
+from lope.runs.inputs import PARENTS
 from lope.runs.trained import SavedPolicy
 
 Table = Sequence[Mapping[str, Any]]
@@ -32,20 +34,42 @@ def names_of(runs: Sequence[Run]) -> list[Path]:
 
 
 def group_seeds(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    members: dict[str, list[tuple[Path, Run]]] = defaultdict(list)
-    for name, run in zip(names_of(runs), runs, strict=True):
-        members[json.dumps(_settings(run))].append((name, run))
+    names = dict(zip(runs, names_of(runs), strict=True))
     groups: dict[str, list[Run]] = {}
-    for named in members.values():
-        config = named[0][1].config
+    for members in _comparable(runs):
+        first, config = members[0], members[0].config
         shared = [
-            part for part in named[0][0].parts if all(part in name.parts for name, _ in named)
+            part for part in names[first].parts if all(part in names[run].parts for run in members)
         ]
         label = "/".join(shared) or f"{config.title} {config.algo}"
-        groups[label if label not in groups else f"{label} ({len(groups) + 1})"] = [
-            run for _, run in named
-        ]
+        label += "" if first.has_reached(config.steps) else " (unfinished)"
+        groups[label if label not in groups else f"{label} ({len(groups) + 1})"] = members
     return groups
+
+
+def _comparable(runs: Sequence[Run]) -> Iterator[list[Run]]:
+    """Sets of runs that differ only in their seeds and their machines. A seed counts once."""
+    for alike in _split(runs, _settings):
+        distinct = [same[0] for same in _split(alike, lambda run: [_seeds(run), _machine(run)])]
+        if len(_split(distinct, _seeds)) == len(distinct):
+            yield distinct
+        else:  # One seed was run in two ways, so those are what is being compared.
+            yield from _split(distinct, _machine)
+
+
+def _split(runs: Sequence[Run], by: Callable[[Run], Any]) -> list[list[Run]]:
+    parts = defaultdict(list)
+    for run in runs:
+        parts[json.dumps(by(run), sort_keys=True)].append(run)
+    return list(parts.values())
+
+
+def _seeds(run: Run) -> list[int]:
+    return [each.config.seed for each in (run, *ancestors(run).values())]
+
+
+def _machine(run: Run) -> dict[str, Any]:
+    return run.config.model_dump(include=set(INCIDENTAL))
 
 
 def results(groups: Groups) -> Table:
@@ -85,30 +109,32 @@ def transfer(groups: Groups) -> Table:
 
 
 def differences(groups: Groups) -> Table:
-    settings = {label: _settings(runs[0]) for label, runs in groups.items()}
+    settings = {label: _settings(runs[0]) | _machine(runs[0]) for label, runs in groups.items()}
     keys = dict.fromkeys(key for values in settings.values() for key in values)
     rows = [(key, {label: values.get(key) for label, values in settings.items()}) for key in keys]
     return [{"setting": key} | row for key, row in rows if len({*map(str, row.values())}) > 1]
 
 
-def _settings(run: Run, with_parents: bool = True) -> dict[str, Any]:
-    values = run.config.model_dump(mode="json", exclude={"seed": True, "robot": {"model"}})
-    for key in filter(values.get, PARENT_KEYS):
-        if not with_parents:
-            values[key] = None
-        elif is_run(Path(values[key])):  # Parents that differ only in their seed count as one.
-            parent = Run(values[key])
-            alike = json.dumps(_settings(parent, with_parents=False))
-            values[key] = f"{parent.config.title} ({zlib.crc32(alike.encode()):08x})"
-    return dict(_dotted(values, ""))
+def _settings(run: Run) -> dict[str, Any]:
+    """All that must agree between the seeds of one experiment, their whole ancestry included."""
+    values = _own_settings(run)
+    for key in PARENT_KEYS:
+        values[key] = path = getattr(run.config, key)
+        if path and is_run(Path(path)):
+            parent = Run(path)
+            line = [_own_settings(each) for each in (parent, *ancestors(parent).values())]
+            checksum = zlib.crc32(json.dumps(line, sort_keys=True).encode())
+            values[key] = f"{parent.config.title} ({checksum:08x})"
+    return values
 
 
-def _dotted(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+def _own_settings(run: Run) -> dict[str, Any]:
+    free: Any = dict.fromkeys(["seed", *INCIDENTAL, *PARENT_KEYS], True)
+    values = dotted(run.config.model_dump(mode="json", exclude=free | {"robot": {"model"}}))
+    values |= {what: checksum for what, checksum in run.inputs.items() if what != PARENTS}
+    if not run.has_reached(run.config.steps):
+        values["stopped at"] = run.metrics[-1]["step"] if run.metrics else 0
+    return values
 
 
 def columns_of(table: Table) -> list[str]:

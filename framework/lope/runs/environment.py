@@ -8,7 +8,7 @@ import gymnasium
 
 from lope.base.errors import unknown
 from lope.base.settings import merge, validate
-from lope.config.inheritance import observing_like
+from lope.config.inheritance import inherited_world, observing_like
 from lope.config.resolution import stack
 from lope.config.schema import World
 from lope.config.world import Name, make_environments, name_world, resolve_world
@@ -55,7 +55,10 @@ def changed_world(
         raise unknown("setting", min(strange), World.model_fields)
     if not (others or settings):
         return world
+    drive = inherited_world(world, stack(registry, [others, settings]))
     request = stack(registry, [world.model_dump() | dict(others), settings])
+    if drive.get("robot"):
+        request["robot"] = drive["robot"] | request["robot"]
     return resolve_world(registry, observing_like(world, request))
 
 

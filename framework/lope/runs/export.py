@@ -46,7 +46,7 @@ class _Actor(nn.Module):
             observation = self._with_constants(observation)
         observation = nn.functional.pad(observation, (0, layout.critic_only))
         commands = self.spaces.commands(self.policy.mode(observation).float(), torch)
-        return commands.to(torch.int64 if layout.choices else torch.float32).reshape(
+        return commands.to(torch.int64 if layout.whole_actions else torch.float32).reshape(
             -1, *layout.action_shape
         )
 
@@ -80,6 +80,8 @@ def export(
         raise LopeError(
             "eval settings do not apply to an export, which always acts deterministically"
         )
+    if settings and not run.config.robot:
+        raise LopeError(f"settings change a robot's simulation, and {run.config.title} has none")
     agent = SavedPolicy(run).build(run.registry(plugins))
     spaces = agent.setup.spaces
     names = ["/".join(["observation", *map(str, group.path)]) for group in spaces.groups]

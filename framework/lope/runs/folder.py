@@ -10,14 +10,14 @@ import shlex
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import filelock
 import mujoco
+from pydantic import BaseModel
 
 from lope.base.errors import LopeError
 from lope.base.files import replacing, sync, write_errors
@@ -26,35 +26,48 @@ from lope.base.settings import validate
 from lope.base.state import State
 from lope.base.yaml_files import read_yaml, to_yaml
 from lope.config.schema import PARENT_KEYS, RunConfig
-from lope.config.task_pieces import pieces_used
-from lope.parts.recipe import Recipe
 from lope.parts.registry import Plugins, Registry
 from lope.runs.checkpoints import Checkpoints
+from lope.runs.inputs import PARENTS, Inputs, fingerprint, names_used
+from lope.runs.locking import LOCK, SOFT_LOCK, locked
 from lope.runs.migrations import migrate_checkpoint, migrate_config, migrate_policy
 from lope.runs.storage import load_state, save_state
 from lope.sim.robot.sources import compile_spec
 
 RunPath = str | os.PathLike[str]
 
-LOCK = ".lock"
 REPLACED = ".replaced"
-"""Where a pipeline keeps the runs that it has trained anew."""
-FIRST_FILES = {LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
-# All else is written aside and renamed, which replaces a link and does not follow it.
-WRITTEN_IN_PLACE = (LOCK, "metrics.jsonl", "checkpoint", "checkpoint/blocks", "tensorboard")
+"""Where a pipeline or a sweep keeps the runs that it has trained anew."""
+FIRST_FILES = {LOCK, SOFT_LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
 INCIDENTAL = ("threads", "device", "backend", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
 
-def free_path(title: str) -> Path:
-    """A folder under `runs/` that does not exist yet."""
-    name = re.sub(r"[^\w.]+", "-", title)
-    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(path for path in paths if not path.exists())
+@contextmanager
+def output_folder(out: RunPath | None, title: str) -> Iterator[Path]:
+    """`out`, or else a new folder under `runs/`. That is made at once, so that no other process
+    chooses it too, and is removed again if it stays empty."""
+    if out is not None:
+        yield Path(out)
+        return
+    home, name = Path("runs"), re.sub(r"[^\w.]+", "-", title)[:60]
+    made = [] if home.exists() else [home]
+    with write_errors(home):
+        home.mkdir(exist_ok=True)
+        for number in count(1):
+            with suppress(FileExistsError):
+                (path := home / (name if number == 1 else f"{name}-{number}")).mkdir()
+                break
+    try:
+        yield path
+    finally:
+        with suppress(OSError):
+            for folder in (path, *made):
+                folder.rmdir()
 
 
 def is_run(path: Path) -> bool:
-    return (path / "config.yaml").is_file()
+    return os.path.isfile(path / "config.yaml")
 
 
 def check_free(path: Path) -> None:
@@ -62,7 +75,7 @@ def check_free(path: Path) -> None:
     with write_errors(path):
         entries = list(path.iterdir()) if path.is_dir() else []
     names = {each.name.removeprefix(".partial-") for each in entries}
-    stillborn = LOCK in names and names <= FIRST_FILES and not is_run(path)
+    stillborn = names & {LOCK, SOFT_LOCK} and names <= FIRST_FILES and not is_run(path)
     if path.is_file() or (names and not stillborn):
         raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
 
@@ -77,13 +90,22 @@ def check_trusted(env: object, origin: Path) -> None:
         )
 
 
+class _Record(BaseModel):
+    """What is read back from `versions.json`."""
+
+    plugins: dict[str, str] = {}
+    inputs: Inputs = {}
+    parents: list[str] = []
+    """Format 1's only input."""
+
+
 class Run(os.PathLike[str]):
     """A handle on a run's folder. It serves wherever a path does."""
 
     def __init__(self, path: RunPath) -> None:
         self.path = Path(path)
         file = self.path / "config.yaml"
-        if not file.is_file():
+        if not is_run(self.path):
             inner = sorted(str(each.parent) for each in self.path.glob("*/config.yaml"))
             hint = f"it holds the runs {', '.join(inner[:5])}" if inner else "it has no config.yaml"
             raise LopeError(f"{self.path} is not a run: {hint}")
@@ -110,17 +132,17 @@ class Run(os.PathLike[str]):
         """A new run, locked. Its config comes last, so a folder that has one can be resumed."""
         sources = {
             f"{role} {name}": registry.offers[role][name].source
-            for role, name in _names_used(config)
+            for role, name in names_used(config)
         }
         versions = {name: version(name) for name in RECORDED_PACKAGES}
         record = {
             "python": platform.python_version(),
             **versions,
             "plugins": sources,
-            "parents": parents,
+            "inputs": fingerprint(registry, config, parents),
         }
         check_free(path)
-        with _lock(path):
+        with locked(path):
             check_free(path)  # Another process may have been quicker.
             with replacing(path / "versions.json") as aside:
                 aside.write_text(json.dumps(record, indent=2))
@@ -143,7 +165,7 @@ class Run(os.PathLike[str]):
         return shlex.join(["lope", verb, str(self.path), *map(str, words), *options])
 
     def lock(self) -> AbstractContextManager[None]:
-        return _lock(self.path)
+        return locked(self.path)
 
     def registry(
         self, plugins: Plugins, *, with_environment: bool = False, with_training: bool = False
@@ -161,11 +183,9 @@ class Run(os.PathLike[str]):
         with_environment: bool = False,
         with_training: bool = False,
     ) -> None:
-        for role, name in _names_used(self.config, with_agent, with_environment, with_training):
+        for role, name in names_used(self.config, with_agent, with_environment, with_training):
             if name not in registry.offers[role]:
-                record = self.path / "versions.json"
-                sources = json.loads(record.read_text())["plugins"] if record.exists() else {}
-                source = shlex.quote(sources.get(f"{role} {name}", "FILE"))
+                source = shlex.quote(self._record().plugins.get(f"{role} {name}", "FILE"))
                 raise LopeError(
                     f"{self.path} uses the {role} {name!r} from {source}, which is not loaded; "
                     f"install that, or add --plugin {source}"
@@ -177,22 +197,36 @@ class Run(os.PathLike[str]):
     def metrics(self) -> list[dict[str, Any]]:
         """The rows of `metrics.jsonl`."""
         path = self.path / "metrics.jsonl"
-        # What follows the last line break is empty, or a row that is still being written.
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
         try:
-            return [json.loads(line) for line in lines]
+            # What follows the last line break is empty, or a row that is still being written.
+            lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+            rows = [json.loads(line) for line in lines]
+        except OSError as error:
+            raise LopeError(f"cannot read {path}: {error.strerror}") from None
         except ValueError as error:
             raise LopeError(f"{path} has a damaged row: {error}") from None
+        for number, row in enumerate(rows, 1):
+            if not _is_metrics_row(row):
+                raise LopeError(f"{path} has a damaged row, on line {number}")
+        return rows
 
     def has_reached(self, steps: int) -> bool:
         """Whether training got that far, or to its target or last sweep, and was then evaluated."""
         last = (self.metrics or [{}])[-1]
         return "eval_return" in last and (last["step"] >= steps or "finished_early" in last)
 
-    def parent_marks(self) -> list[str]:
-        """The `mark` of each policy that it started from."""
-        record = self.path / "versions.json"
-        return json.loads(record.read_text()).get("parents", []) if record.exists() else []
+    @property
+    def inputs(self) -> Inputs:
+        """The fingerprint of what it depended on when it began."""
+        record = self._record()
+        return record.inputs | ({PARENTS: " ".join(record.parents)} if record.parents else {})
+
+    def _record(self) -> _Record:
+        path = self.path / "versions.json"
+        try:
+            return _Record.model_validate_json(path.read_bytes() if path.exists() else "{}")
+        except (OSError, ValueError):
+            raise LopeError(f"cannot read {path}: it is damaged") from None
 
     def difference(self, config: RunConfig) -> str | None:
         """A setting that makes `config` another run than this one, at whatever length."""
@@ -218,13 +252,16 @@ class Run(os.PathLike[str]):
             file.write(json.dumps(row).encode() + b"\n")
             return file.tell()
 
-    def roll_back(self, metrics_bytes: int, policy: State | None) -> None:
-        """Take back what was written after the checkpoint that these come from."""
+    def roll_back(self, metrics_bytes: int, policy: State | None) -> int:
+        """Take back what was written after the checkpoint that these come from. Return the
+        length of the metrics, which is less if the file has lost rows."""
         path = self.path / "metrics.jsonl"
-        with write_errors(path), path.open("ab") as file:
-            file.truncate(min(metrics_bytes, file.tell()))
+        with write_errors(path), path.open("a+b") as file:
+            file.seek(0)
+            length = file.truncate(file.read(metrics_bytes).rfind(b"\n") + 1)
         if policy:
             self.save_policy(policy)
+        return length
 
     def save_policy(self, state: State) -> None:
         save_state(state, self.path / "policy.safetensors")
@@ -243,29 +280,17 @@ class Run(os.PathLike[str]):
     def load_checkpoint(self) -> State:
         return migrate_checkpoint(*Checkpoints(self.path / "checkpoint").load(), self.config)
 
-
-@contextmanager
-def _lock(folder: Path) -> Iterator[None]:
-    """Whatever writes to a run holds its lock."""
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
-    with write_errors(folder):
-        if links := _links_in(folder):
-            raise LopeError(
-                f"{links[0]} is a link, which Lope does not write through; put a copy in its place"
-            )
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise LopeError(f"another process is training {folder}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    def recover_checkpoint(self) -> State:
+        """The latest one that is whole. The caller holds the lock."""
+        return migrate_checkpoint(*Checkpoints(self.path / "checkpoint").recover(), self.config)
 
 
-def _links_in(folder: Path) -> list[Path]:
-    written = [folder / name for name in WRITTEN_IN_PLACE]
-    return [path for path in written if path.is_symlink()]
+def _is_metrics_row(row: Any) -> bool:
+    return (
+        isinstance(row, dict)
+        and row.keys() >= {"step", "seconds"}
+        and all(isinstance(value, int | float) for value in row.values())
+    )
 
 
 def encode_model(spec: mujoco.MjSpec, path: Path, comment: str = "") -> None:
@@ -288,24 +313,3 @@ def _save_config(config: RunConfig, folder: Path) -> None:
     ordered = dict(sorted(values.items(), key=lambda item: isinstance(item[1], dict)))
     with replacing(folder / "config.yaml") as aside:
         aside.write_text(to_yaml(ordered))
-
-
-def _names_used(
-    config: RunConfig,
-    with_agent: bool = True,
-    with_environment: bool = True,
-    with_training: bool = True,
-) -> Iterator[tuple[str, str]]:
-    if with_training:
-        yield "algorithm", config.algo
-        yield from _named(config, "sampler", "buffer")
-    if with_agent:
-        for recipe in filter(None, (config, config.source, *config.components)):
-            yield from _named(recipe, "policy", "critic")
-    if with_environment and config.task:
-        # A robot's task is a list of pieces; any other brings code of its own.
-        yield from pieces_used(config) if config.robot else [("task", config.task["name"])]
-
-
-def _named(recipe: Recipe, *roles: str) -> Iterator[tuple[str, str]]:
-    return ((role, section["name"]) for role in roles if (section := getattr(recipe, role)))

@@ -39,6 +39,8 @@ def migrate_checkpoint(state: State, version: int, config: RunConfig) -> State:
 def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     backend = "cuda-graph" if values.get("device") == "cuda" else "traced"
     values = values | {"format": 2, "shortcuts": [], "backend": backend}
+    if "optimiser" in values.get("learner", {}):  # A learner's own choice overruled the run's.
+        values["optimiser"] = "adam"
     # A disturbance that is off now has no event, where it used to be 0.
     randomise = {name: value for name, value in values.get("randomise", {}).items() if value}
     if "push_speed" not in randomise:

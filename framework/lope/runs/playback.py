@@ -1,6 +1,7 @@
 """Watching a run's best policy: as a GIF or an MP4, or in MuJoCo's viewer."""
 
 import os
+import shlex
 import sys
 import threading
 import time
@@ -132,7 +133,13 @@ def _window(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[Any]:
     from mujoco import viewer  # It loads the windowing library.
 
     before = set(threading.enumerate())
-    window = viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False)
+    try:
+        window = viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False)
+    except RuntimeError as error:
+        if "mjpython" not in str(error):
+            raise
+        command = shlex.join(["mjpython", *sys.orig_argv[1:]])
+        raise LopeError(f"on macOS the viewer needs MuJoCo's own launcher: {command}") from None
     drawing = set(threading.enumerate()) - before
     try:
         yield window

@@ -1,7 +1,7 @@
 """Trees of tensors and JSON values as safetensors files, written atomically."""
 
 import json
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,23 @@ from torch import Tensor
 
 from lope.base.errors import LopeError
 from lope.base.files import replacing
-from lope.base.state import State
+from lope.base.state import State, whole_of
 from lope.config.schema import FORMAT
 
 BLOCK_BYTES = 4 << 20
+
+
+class Damaged(LopeError):
+    """A stored file is missing, or is not as it was saved."""
 
 
 @contextmanager
 def _read_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, SafetensorError) as error:
+    except (FileNotFoundError, SafetensorError) as error:
+        raise Damaged(f"cannot read {path}: {error}") from None
+    except OSError as error:
         raise LopeError(f"cannot read {path}: {error}") from None
 
 
@@ -38,15 +44,19 @@ def check_format(version: Any, path: Path) -> int:
 
 
 def save_state(
-    state: State, path: Path, blocks: Path | None = None, stored: Set[str] = frozenset()
+    state: State,
+    path: Path,
+    blocks: Path | None = None,
+    stored: Set[str] = frozenset(),
+    suffix: str = "",
 ) -> None:
-    """With `blocks`, large arrays go to that folder in pieces that are named by their content.
-    Those already `stored` are skipped, so only the changed part of a replay buffer is written.
+    """With `blocks`, large arrays go to that folder in pieces that are named by their content and
+    `suffix`. Those already `stored` are skipped, so only what changed in a buffer is written.
     """
     tensors: dict[str, Tensor] = {}
     tree = _encode(state, "", tensors)
     large = {
-        name: _save_blocks(tensors.pop(name), blocks, stored)
+        name: _save_blocks(tensors.pop(name), blocks, stored, suffix)
         for name in list(tensors)
         if blocks and tensors[name].nbytes > BLOCK_BYTES
     }
@@ -62,15 +72,25 @@ def load_state(path: Path, blocks: Path | None = None) -> tuple[State, int]:
     with _read_errors(path), safe_open(path, "pt") as file:
         metadata = file.metadata() or {}
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    version = check_format(metadata.get("format"), path)
+    if not metadata.get("format", "").isdecimal():
+        raise Damaged(f"cannot read {path}: it states no format")
+    version = check_format(metadata["format"], path)
     if metadata.get("checksum") != _checksum(metadata.get("content", ""), tensors):
-        raise LopeError(f"cannot read {path}: it was changed after it was saved")
+        raise Damaged(f"cannot read {path}: it was changed after it was saved")
     content = json.loads(metadata["content"])
-    for name, pieces in content["blocks"].items():
-        tensors[name] = torch.cat(
-            [_load_block((blocks or path.parent) / Path(each).name) for each in pieces]
-        )
-    return _decode(content["tree"], tensors), version
+
+    def read(name: str, capacity: int = 0) -> Any:
+        if name in tensors:
+            return tensors[name]
+        folder = blocks or path.parent
+        return _join([folder / Path(each).name for each in content["blocks"][name]], capacity)
+
+    return _decode(content["tree"], read), version
+
+
+def state_checksum(state: State) -> str:
+    tensors: dict[str, Tensor] = {}
+    return _checksum(json.dumps(_encode(state, "", tensors)), tensors)
 
 
 def referenced_blocks(path: Path) -> set[str]:
@@ -78,31 +98,44 @@ def referenced_blocks(path: Path) -> set[str]:
     try:
         with safe_open(path, "pt") as file:
             large = json.loads(file.metadata()["content"])["blocks"]
-    except (OSError, SafetensorError, ValueError, KeyError):
+    except (OSError, SafetensorError, ValueError, KeyError, TypeError):
         return set()
     return {name for pieces in large.values() for name in pieces}
 
 
-def _save_blocks(tensor: Tensor, folder: Path, stored: Set[str]) -> list[str]:
+def _save_blocks(tensor: Tensor, folder: Path, stored: Set[str], suffix: str) -> list[str]:
     names: list[str] = []
     for block in tensor.split(max(1, BLOCK_BYTES // tensor[0].nbytes)):
-        names.append(_block_name(block))
+        names.append(f"{_block_checksum(block)}{suffix}.safetensors")
         if names[-1] not in stored and names[-1] not in names[:-1]:
             with replacing(folder / names[-1]) as aside:
                 aside.write_bytes(save({"block": block}))
     return names
 
 
+def _join(paths: Sequence[Path], capacity: int) -> Tensor:
+    """The blocks' rows, then zeros up to `capacity`. Only one block is held twice at a time."""
+    last = _load_block(paths[-1])
+    rows = max(capacity, (len(paths) - 1) * len(_load_block(paths[0])) + len(last))
+    # Unlike torch's, NumPy's zeros take no memory until they are written.
+    zeros = torch.from_numpy(np.zeros(rows * last[0].nbytes, np.uint8))
+    whole, filled = zeros.view(last.dtype).view(rows, *last.shape[1:]), 0
+    for block in map(_load_block, paths):
+        whole[filled : filled + len(block)] = block
+        filled += len(block)
+    return whole
+
+
 def _load_block(path: Path) -> Tensor:
     with _read_errors(path):
         block = load_file(path).get("block")
-    if block is None or _block_name(block) != path.name:
-        raise LopeError(f"cannot read {path}: it was changed after it was saved")
+    if block is None or not path.name.startswith(_block_checksum(block)):
+        raise Damaged(f"cannot read {path}: it was changed after it was saved")
     return block
 
 
-def _block_name(block: Tensor) -> str:
-    return f"{_checksum('', {'block': block})}.safetensors"
+def _block_checksum(block: Tensor) -> str:
+    return _checksum("", {"block": block})
 
 
 def _checksum(text: str, tensors: Mapping[str, Tensor]) -> str:
@@ -122,6 +155,8 @@ def _encode(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
             return {"tensor": name}
         case np.ndarray() | np.generic():
             tensors[name] = torch.from_numpy(np.require(np.asarray(value), requirements=["C", "W"]))
+            if value.nbytes > BLOCK_BYTES and isinstance(value, np.ndarray):
+                return {"array": name, "rows": len(value), "capacity": len(whole_of(value))}
             return {"array" if isinstance(value, np.ndarray) else "scalar": name}
         case Mapping():
             pairs = [
@@ -138,18 +173,21 @@ def _encode(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
     return value
 
 
-def _decode(value: Any, tensors: Mapping[str, Tensor]) -> Any:
+def _decode(value: Any, read: Callable[..., Tensor]) -> Any:
     match value:
         case {"tensor": name}:
-            return tensors[name]
+            return read(name)
+        case {"array": name, "rows": rows, "capacity": capacity}:
+            # The used part of a buffer comes back with its room, so it need not be copied.
+            return read(name, capacity).numpy()[:rows]
         case {"array": name}:
-            return tensors[name].numpy()
+            return read(name).numpy()
         case {"scalar": name}:
-            return tensors[name].numpy().flat[0]
+            return read(name).numpy().flat[0]
         case {"mapping": pairs}:
-            return {_decode(key, tensors): _decode(item, tensors) for key, item in pairs}
+            return {_decode(key, read): _decode(item, read) for key, item in pairs}
         case {"tuple": items}:
-            return tuple(_decode(items, tensors))
+            return tuple(_decode(items, read))
         case list():
-            return [_decode(item, tensors) for item in value]
+            return [_decode(item, read) for item in value]
     return value

@@ -16,6 +16,7 @@ from lope.parts.agent import Agent
 from lope.parts.interfaces import CPU, Learner
 from lope.parts.registry import Plugins, Registry
 from lope.runs.folder import Run, RunPath
+from lope.runs.storage import state_checksum
 
 
 class SavedPolicy:
@@ -29,7 +30,7 @@ class SavedPolicy:
         self.carried: State = state["carried"]
         self.step: int = state["step"]
         self.result: dict[str, Any] = state["result"]
-        self.mark = f"step {self.step}, return {self.result['return_mean']!r}"
+        self.mark = state_checksum(state)
         """What tells this policy from any other that its folder may come to hold."""
 
     @staticmethod

@@ -1,5 +1,6 @@
 """Gymnasium's six v5 locomotion tasks on the batched simulator, the same step for step."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
@@ -207,7 +208,10 @@ KINDS = {
 def batched_kind(env_id: str, options: Mapping[str, Any]) -> type[BatchedGymnasium] | None:
     """The class for an id, unless options or a new registration make it another task."""
     spec = gymnasium.registry.get(env_id)
-    stock = spec and str(spec.entry_point).startswith("gymnasium.envs.mujoco.") and not spec.kwargs
+    if not (spec and env_id in KINDS):
+        return None
+    stock = re.fullmatch(rf"gymnasium\.envs\.mujoco\.\w+_v5:{spec.name}Env", str(spec.entry_point))
+    untouched = stock and spec.max_episode_steps and not (spec.kwargs or spec.additional_wrappers)
     limit = options.get("max_episode_steps", 1)
     plain = options.keys() <= {"max_episode_steps"} and isinstance(limit, int) and limit > 0
-    return KINDS.get(env_id) if stock and plain else None
+    return KINDS[env_id] if untouched and plain else None

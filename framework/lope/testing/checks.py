@@ -161,6 +161,7 @@ def _loading(bench: _Bench) -> str:
     training, run = bench.train_halfway()
     states = np.tile(np.arange(len(toys.ZIGZAG)), 10)
     live, loaded = TrainedPolicy(training.agent, seed=0), load(run, seed=0, plugins=bench.plugins)
+    remembers = training.config.sampler and _remembers(training, loaded)
     same = [
         np.array_equal(live.act(states, mode), loaded.act(states, mode)) for mode in (True, False)
     ]
@@ -170,7 +171,27 @@ def _loading(bench: _Bench) -> str:
         raise _Failed(
             "the loaded policy or critic differs; keep its state in parameters or buffers"
         )
+    if remembers:
+        raise _Failed(
+            "the policy's action depends on more than the observation and the noise; "
+            "evaluation, `load` and export would not carry such a memory"
+        )
     return "the loaded policy acts like the trained one"
+
+
+@torch.no_grad()
+def _remembers(training: Training, loaded: TrainedPolicy) -> bool:
+    """Whether the policy, in the middle of its sampler's episodes, differs from a fresh one."""
+    sampler, policies = training.sampler, (training.agent.policy, loaded.agent.policy)
+    observation = torch.from_numpy(training.envs.observation)
+    type(sampler).choose(sampler, observation)  # Not the captured one, which sets no attribute.
+    if "log-density" in sampler.policy.provides:  # Far finer than a choice between two actions.
+        action = sampler.policy.forward(observation, sampler.noise(len(observation)))
+        used, fresh = (each.distribution(observation).log_probability(action) for each in policies)
+    else:
+        noise = sampler.noise(len(observation))
+        used, fresh = (each.forward(observation, noise) for each in policies)
+    return not torch.allclose(used, fresh, atol=1e-5)
 
 
 def _resuming(bench: _Bench) -> str:

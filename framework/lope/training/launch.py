@@ -18,8 +18,10 @@ from lope.config.machine_defaults import check_backend, choose_backend
 from lope.config.resolution import resolve
 from lope.config.schema import CHANGEABLE_ON_RESUME, RunConfig
 from lope.config.world import Name, name_world
+from lope.envs.gymnasium_in import registration_of
 from lope.parts.registry import Plugins, Registry
-from lope.runs.folder import Run, RunPath, check_free, check_trusted, free_path, is_run
+from lope.runs.folder import Run, RunPath, check_free, check_trusted, is_run, output_folder
+from lope.runs.inputs import REGISTRATION, registration_checksum
 from lope.runs.migrations import migrate_config
 from lope.runs.trained import SavedPolicy
 from lope.training.building import build_training
@@ -72,6 +74,7 @@ def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         check_trusted(values.get("env"), path)
     if "format" in values:  # A run's own config, whose back end was chosen for its device.
         values = migrate_config(values, path)
+        values.pop("estimates", None)  # They follow the algorithm, which may be another now.
         if overrides.get("device") not in (None, values.get("device")):
             values.pop("backend", None)
     values = anchor_paths(values, path.parent)
@@ -84,8 +87,10 @@ def start_run(
     registry: Registry, config: RunConfig, out: RunPath | None, seconds: float | None = None
 ) -> Run:
     _check_seconds(seconds)
-    path = Path(out) if out else free_path(f"{config.title} {config.algo}")
-    with _new_run(registry, config, path) as (training, run):
+    with (
+        output_folder(out, f"{config.title} {config.algo}") as path,
+        _new_run(registry, config, path) as (training, run),
+    ):
         _train(training, run, seconds)
     return run
 
@@ -149,7 +154,12 @@ def resume(
 
 
 def _restore(training: Training, run: Run) -> None:
-    checkpoint, settings = run.load_checkpoint(), training.fixed_settings
+    if not is_registered_as_before(run):
+        raise LopeError(
+            f"{run.config.env} is registered otherwise than when {run.path} began; "
+            "register it as it was, or start a new run --from it"
+        )
+    checkpoint, settings = run.recover_checkpoint(), training.fixed_settings
     stored = validate(RunConfig, checkpoint.get("fixed_settings", settings)).fixed_settings()
     if edited := [key for key in settings if settings[key] != stored[key]]:
         raise LopeError(
@@ -163,6 +173,11 @@ def _restore(training: Training, run: Run) -> None:
             f"cannot resume {run.path}: {mismatch}; was an attribute renamed? "
             "Its policy can still start a new run, with --from"
         ) from None
+
+
+def is_registered_as_before(run: Run) -> bool:
+    spec, recorded = registration_of(run.config.env), run.inputs.get(REGISTRATION)
+    return recorded is None or (spec is not None and registration_checksum(spec) == recorded)
 
 
 def check_continuable(path: Path, config: RunConfig) -> None:
@@ -194,7 +209,10 @@ def _check_seconds(seconds: float | None) -> None:
 
 def _train(training: Training, run: Run, seconds: float | None) -> None:
     deadline = time.perf_counter() + (seconds or float("inf"))
-    run.roll_back(training.metrics_bytes, training.best)
+    kept = run.roll_back(training.metrics_bytes, training.best)
+    if kept < training.metrics_bytes:
+        log.warning("%s has lost rows of its metrics.jsonl", run.path)
+        training.metrics_bytes, training.evaluated = kept, False
     training.registry.hook.lope_on_start(run=run)
     signalled = threading.Event()
 

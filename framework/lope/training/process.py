@@ -10,6 +10,7 @@ from types import FrameType
 import numpy as np
 import torch
 
+from lope.base.errors import memory_errors
 from lope.base.seeding import seeded_torch
 from lope.config.schema import RunConfig
 
@@ -27,7 +28,7 @@ def process_set_up(config: RunConfig) -> Iterator[None]:
     # activation to the system and fault it in again.
     np.empty(30 << 20, np.uint8)
     try:
-        with seeded_torch(config.seed, "torch"):
+        with seeded_torch(config.seed, "torch"), memory_errors():
             yield
     finally:
         torch.set_num_threads(threads)

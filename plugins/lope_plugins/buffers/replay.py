@@ -9,13 +9,12 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import lope
-from lope.learning import from_host
+from lope.learning import from_host, whole_of
 
 # These describe where an n-step transition ends; all other columns, where it starts.
 END_COLUMNS = ("terminated", "truncated", "next_action")
 SMALL_COLUMN_BYTES = 32
-# Resuming holds the buffer twice for a moment.
-MEMORY_SHARE = 0.45
+MEMORY_SHARE = 0.8
 
 
 class ReplaySettings(lope.Settings):
@@ -169,8 +168,10 @@ class Replay(lope.Buffer):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         for name, used in self.columns.items():
-            self.columns[name] = self._blank_like(used)
-            self.columns[name][: len(used)] = used
+            self.columns[name] = whole_of(used)  # A checkpoint gives a large one its room.
+            if len(self.columns[name]) != self.settings.capacity:
+                self.columns[name] = self._blank_like(used)
+                self.columns[name][: len(used)] = used
         self.tensors = {}
         self._share_columns()
 

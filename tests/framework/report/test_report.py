@@ -12,6 +12,7 @@ import pytest
 
 import lope
 from lope.report.statistics import interquartile_mean, with_interval
+from lope.report.tables import group_seeds
 
 BRIEF = {"threads": 1, "eval": {"episodes": 1, "every": 100}}
 
@@ -82,3 +83,57 @@ def test_in_a_browser_every_picture_loads_and_names_stay_text(walked, tmp_path):
     widths = re.search(r'data-widths="([\d,]+)"', shown)[1].split(",")
     assert len(widths) == 5
     assert "0" not in widths
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    return lope.train("point", steps=32, out=tmp_path_factory.mktemp("template"), settings=BRIEF)
+
+
+@pytest.fixture
+def stored(template):
+    """Makes a finished run with other settings, without training it."""
+
+    def make(name, **changes):
+        run = lope.Run(shutil.copytree(template, name))
+        run.save_config(run.config.model_copy(update=changes))
+        return run
+
+    return make
+
+
+def grouped(*runs):
+    return [[run.path.name for run in group] for group in group_seeds(runs).values()]
+
+
+def test_a_seed_counts_once_on_whatever_machine(stored):
+    a, copy = stored("a"), stored("copy")
+    b = stored("b", seed=1, threads=7, backend="eager", checkpoint_seconds=1.0, log_every=9)
+    assert grouped(a, lope.Run("a"), copy, b) == [["a", "b"]]
+
+
+def test_one_seed_in_two_precisions_is_a_comparison(stored):
+    runs = [
+        stored(f"{precision}-{seed}", seed=seed, precision=precision)
+        for precision in ("float32", "bfloat16")
+        for seed in (0, 1)
+    ]
+    assert grouped(*runs) == [["float32-0", "float32-1"], ["bfloat16-0", "bfloat16-1"]]
+
+
+def test_a_run_that_was_cut_short_is_kept_apart_and_marked(stored):
+    done, cut = stored("done", steps=64), stored("cut", steps=64, seed=1)
+    done.append_metrics({"step": 64, "seconds": 1, "eval_return": 0})
+    assert list(group_seeds([done, cut])) == ["done", "cut (unfinished)"]
+
+
+def test_runs_are_seeds_of_one_experiment_only_if_their_whole_ancestry_agrees(stored):
+    def chain(name, **first):
+        run = stored(f"{name}0", **first)
+        for depth in (1, 2, 3):
+            run = stored(f"{name}{depth}", init=str(run.path))
+        return run
+
+    last = chain("a"), chain("b", seed=1), chain("c", seed=2, envs=3)
+    assert grouped(*last) == [["a3", "b3"], ["c3"]]
+    assert grouped(stored("own", init="own")) == [["own"]]

@@ -2,6 +2,7 @@ import errno
 import os
 import shutil
 import sys
+import tracemalloc
 from functools import reduce
 from itertools import count
 from operator import getitem
@@ -9,10 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import lope
 from lope.runs import storage
 from lope.runs.checkpoints import Checkpoints
+from lope.testing.checks import first_difference
 
 
 @pytest.fixture
@@ -32,8 +35,8 @@ def test_only_changed_blocks_are_written_and_old_ones_go(checkpoints):
         data[450] = change
         checkpoints.save({"data": data})
         listings.append({path.name: path.stat().st_ino for path in checkpoints.blocks.iterdir()})
-    assert [len(each) for each in listings] == [10, 11, 11, 11]
-    assert len(listings[0].items() & listings[-1].items()) == 9
+    assert [len(each) for each in listings] == [10, 20, 20, 20]
+    assert len(listings[1].items() & listings[-1].items()) == 18
     np.testing.assert_array_equal(checkpoints.load()[0]["data"], data)
 
 
@@ -68,25 +71,70 @@ def test_a_whole_checkpoint_loads_whichever_write_fails(checkpoints, monkeypatch
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-99], lambda data: data[:-99_999] + b"123456789" + data[-99_990:]]
 )
-def test_a_damaged_checkpoint_is_refused_and_the_one_before_still_works(run, walked, damage):
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(run, walked, damage, caplog):
     latest = run.path / "checkpoint/latest.safetensors"
     latest.write_bytes(damage(latest.read_bytes()))
-    with pytest.raises(lope.LopeError, match=f"cannot read {latest}.*delete {latest}"):
+    with pytest.raises(lope.LopeError, match=f"cannot read {latest}"):
+        run.load_checkpoint()
+    assert first_difference(lope.resume(run).load_checkpoint(), walked.load_checkpoint()) is None
+    assert "going on from the checkpoint before it" in caplog.text
+
+
+@pytest.mark.parametrize("saves", [2, 3])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda block: block.write_bytes(block.read_bytes()[:-1] + b"!")]
+)
+def test_no_damaged_block_costs_both_checkpoints(checkpoints, saves, damage):
+    data, recovered = np.arange(300.0), []
+    for number in range(saves):
+        checkpoints.save({"data": data, "number": number})
+    for block in checkpoints.blocks.iterdir():
+        copy = Checkpoints(shutil.copytree("checkpoint", Path(block.stem)))
+        damage(copy.blocks / block.name)
+        state, _ = copy.recover()
+        np.testing.assert_array_equal(state["data"], data)
+        recovered.append(state["number"])
+        if state["number"] < saves - 1:  # The next save writes the lost block again.
+            copy.save(state)
+            np.testing.assert_array_equal(copy.load()[0]["data"], data)
+    assert sorted(recovered) == [saves - 2] * 3 + [saves - 1] * 3
+
+
+def test_resuming_holds_the_buffer_once(build, monkeypatch):
+    monkeypatch.setattr(storage, "BLOCK_BYTES", 1 << 16)
+    old, new = (build({"env": "Pendulum-v1", "buffer.capacity": 200_000}).buffer for _ in range(2))
+    old.slots_used = 150_000
+    old.columns["observation"][:150_000] = np.arange(3) + np.arange(150_000)[:, None]
+    checkpoints = Checkpoints(Path("checkpoint"))
+    checkpoints.save(old.state_dict())
+    monkeypatch.setattr(torch, "cat", None)  # Only NumPy's memory is traced.
+    tracemalloc.start()
+    new.load_state_dict(checkpoints.load()[0])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert 1 <= peak / sum(column.nbytes for column in old.columns.values()) < 1.2
+    assert first_difference(new.columns, old.columns) is None
+
+
+@pytest.mark.parametrize("kept", [0, 30])
+def test_a_run_whose_metrics_were_cut_resumes_to_whole_rows(run, kept):
+    os.truncate(run.path / "metrics.jsonl", kept)
+    assert [(row["step"], "eval_return" in row) for row in lope.resume(run).metrics] == [
+        (480, True)
+    ]
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS])
+@pytest.mark.filterwarnings("ignore:.*flock")
+def test_a_disk_without_locks_still_has_one_writer_at_a_time(number, monkeypatch):
+    def flock(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    run = lope.train("point", steps=1, out=f"run-{number}", settings={"eval.episodes": 1})
+    with run.lock(), pytest.raises(lope.LopeError, match="another process is training"):
         lope.resume(run)
-    assert run.metrics == walked.metrics
-    latest.unlink()
-    assert lope.resume(run).metrics[-1]["eval_return"] == walked.metrics[-1]["eval_return"]
-
-
-def test_a_damaged_block_is_noticed(checkpoints):
-    checkpoints.save({"data": np.arange(1000.0)})
-    block = next(checkpoints.blocks.iterdir())
-    block.write_bytes(block.read_bytes()[:-1] + b"!")
-    with pytest.raises(lope.LopeError, match="changed after it was saved"):
-        checkpoints.load()
-    checkpoints.latest.unlink()
-    checkpoints.save({"data": np.arange(1000.0)})
-    assert checkpoints.load()[0]["data"][-1] == 999
+    assert lope.resume(run, steps=32).has_reached(32)
 
 
 def test_a_folder_that_cannot_be_written_is_named(run, monkeypatch, tiny):

@@ -1,8 +1,10 @@
 import copy
+import dataclasses
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import WrapperSpec
 
 from lope.config.schema import World
 from lope.config.world import make_environments
@@ -73,6 +75,22 @@ def test_a_diverged_simulation_is_dropped():
     envs.qvel[0, 0] = 1e12
     outcome = envs.step(np.zeros((2, 6)), np.ones(2, bool))
     assert outcome.valid.tolist() == [False, True] and outcome.ended.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"additional_wrappers": (WrapperSpec("Scale", "gymnasium.wrappers:NormalizeReward", {}),)},
+        {"entry_point": "gymnasium.envs.mujoco.walker2d_v4:Walker2dEnv"},
+        {"entry_point": "gymnasium.envs.mujoco.hopper_v5:HopperEnv"},
+        {"kwargs": {"healthy_reward": 0}},
+        {"max_episode_steps": None},
+    ],
+)
+def test_an_id_that_was_registered_anew_is_not_batched(monkeypatch, change):
+    spec = dataclasses.replace(gymnasium.spec("Walker2d-v5"), **change)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    assert not isinstance(make(spec.id, 1), BatchedGymnasium)
 
 
 def test_an_option_that_changes_the_task_goes_to_gymnasium_itself():

@@ -6,7 +6,8 @@ import lope
 import lope.testing
 from lope.parts.registry import Registry
 from lope_plugins.dqn import DQN
-from lope_plugins.policies import Greedy
+from lope_plugins.policies import Greedy, Softmax
+from lope_plugins.policy_gradient import A2C
 
 # The published preset is the same learner at 30 times the cost of a step.
 FASTER = {
@@ -68,6 +69,24 @@ class HidesItsPolicy(DQN):
         return super().update(batch)
 
 
+class Smoothing(Softmax):
+    """While it gathers experience, it sees a running mean of the observations."""
+
+    name, recent = "smoothing", None
+
+    def distribution(self, observation):
+        if self.training and not torch.is_grad_enabled():
+            if self.recent is not None and self.recent.shape == observation.shape:
+                observation = (observation + self.recent) / 2
+            self.recent = observation
+        return super().distribution(observation)
+
+
+class Remembers(A2C):
+    defaults, variants = {**A2C.defaults, "policy": {"name": "smoothing"}}, {}
+    actions = {"discrete"}
+
+
 @pytest.mark.parametrize(
     ("learner", "check", "message"),
     [
@@ -76,6 +95,7 @@ class HidesItsPolicy(DQN):
         (TakesLimitsForFalls, "time-limits", "where a time limit ends episodes"),
         (IgnoresFalls, "time-limits", "learned a value of"),
         (HidesItsPolicy, "loading", "the loaded policy or critic differs"),
+        (Remembers, "loading", "would not carry such a memory"),
         (Forgetful, "resuming", "a resumed run differs"),
     ],
 )
@@ -85,7 +105,7 @@ def test_a_plugin_broken_on_purpose_fails(learner, check, message, monkeypatch):
 
     class Plugin:
         lope_algorithm = lope.hookimpl(lambda self: [learner])
-        lope_policy = lope.hookimpl(lambda self: [Moody])
+        lope_policy = lope.hookimpl(lambda self: [Moody, Smoothing])
 
     lope.testing.check("dqn", only=[check])
     with pytest.raises(AssertionError, match=f"{check}: .*{message}"):

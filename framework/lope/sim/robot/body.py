@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
-import xxhash
 
 from lope.sim import scene
 from lope.sim.robot import actuation, isolation
@@ -17,11 +16,6 @@ from lope.sim.robot.urdf import is_urdf
 
 EARTH_GRAVITY = 9.81
 SMALL_ROBOT_METRES = 0.4
-PHYSICAL_FIELDS = (
-    *("body_mass", "body_inertia", "body_pos", "body_quat", "geom_size", "geom_friction"),
-    *("jnt_axis", "jnt_range", "jnt_stiffness", "dof_damping", "dof_armature", "mesh_vert"),
-    *(f"actuator_{name}" for name in ("gear", "gainprm", "biasprm", "ctrlrange", "forcerange")),
-)
 
 
 class Body:
@@ -53,7 +47,6 @@ class Body:
             "servos": is_urdf(spec) if settings.servos is None else settings.servos,
             "control_hz": control_hz,
             "time_step": time_step,
-            "checksum": _checksum(stance.model),
         }
         self.settings = settings.model_copy(update=inferred)
 
@@ -138,11 +131,6 @@ class Body:
         """The actuators' commands for actions in [-1, 1]."""
         low, middle, high = self.commands
         return middle + actions * np.where(actions > 0, high - middle, middle - low)
-
-
-def _checksum(model: mujoco.MjModel) -> str:
-    numbers = np.concatenate([getattr(model, field).ravel() for field in PHYSICAL_FIELDS])
-    return xxhash.xxh32(numbers.astype(np.float32).tobytes()).hexdigest()
 
 
 def _change_joint_ranges(spec: mujoco.MjSpec, settings: RobotSettings) -> None:

@@ -48,6 +48,7 @@ def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     values["randomise"] = randomise
     if values.get("robot"):
         values["task"] = _task_from_1(values["task"])
+        values["robot"] = values["robot"] | {"up": "z"}
     return values
 
 

@@ -12,6 +12,7 @@ from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
 from lope.sim.robot.sources import compile_spec, named, read_model
 from lope.sim.robot.stance import stand
+from lope.sim.robot.upright import find_up, level_gravity, stand_up
 from lope.sim.robot.urdf import is_urdf
 
 EARTH_GRAVITY = 9.81
@@ -25,8 +26,16 @@ class Body:
         self.source = read_model(settings.model, settings.xacro_args)
         self.spec = spec = self.source.copy()
         _change_joint_ranges(spec, settings)
+        up_by_gravity = level_gravity(spec)
         keyframes = isolation.isolate_robot(spec, settings.model)
-        self.skeleton = skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+        skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+        up = settings.up or up_by_gravity
+        if not settings.up and up == "z" and not keyframes:
+            up = find_up(skeleton, settings)
+        if up != "z":
+            stand_up(spec, skeleton, keyframes, up)
+            skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+        self.skeleton = skeleton
         stance = stand(spec, skeleton, keyframes, settings)
 
         self.size = stance.size
@@ -43,6 +52,7 @@ class Body:
             "torso": stance.model.body(skeleton.torso).name,
             "feet": self.feet,
             "keyframe": stance.keyframe,
+            "up": up,
             "heading": stance.heading,
             "servos": is_urdf(spec) if settings.servos is None else settings.servos,
             "control_hz": control_hz,

@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
+from lope.sim.robot.couplings import tied_bodies
 from lope.sim.robot.skeleton import Skeleton, driven_joints
 from lope.sim.scene import FLOOR
 
@@ -12,16 +13,29 @@ NEAR_GROUND = 0.35  # a limb that ends below this is a leg
 FLAT_ON_GROUND = 0.15  # a body whose centre is below this is part of a foot
 LEVEL = 0.05  # points within this of each other are equally low
 
+ALIKE = 0.15  # the share by which the two limbs of a pair may differ in mass or length
 
-def lowest_points(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
-    """The height of each body's collision shapes; infinite for a body that has none."""
+
+def lowest_points(
+    model: mujoco.MjModel, data: mujoco.MjData, up: np.ndarray | None = None
+) -> np.ndarray:
+    """The height of each body's collision shapes, along z or `up`; infinite if it has none."""
     colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
     colliding[[*model.pair_geom1, *model.pair_geom2]] = True
-    lowest = np.full(model.nbody, np.inf)
+    lowest, level = np.full(model.nbody, np.inf), data.geom_xmat[FLOOR].copy()
+    if up is not None:
+        turn = np.zeros(4)
+        mujoco.mju_quatZ2Vec(turn, up)
+        mujoco.mju_quat2Mat(data.geom_xmat[FLOOR], turn)
     for geom in np.flatnonzero(colliding & (model.geom_bodyid > 0)):
         height = mujoco.mj_geomDistance(model, data, FLOOR, geom, 1e6, None)
         lowest[model.geom_bodyid[geom]] = min(lowest[model.geom_bodyid[geom]], height)
+    data.geom_xmat[FLOOR] = level
     return lowest
+
+
+def world_point(data: mujoco.MjData, body: int, point: np.ndarray) -> np.ndarray:
+    return data.xpos[body] + data.xmat[body].reshape(3, 3) @ point
 
 
 def limb_ends(skeleton: Skeleton, lowest: np.ndarray) -> list[int]:
@@ -42,9 +56,9 @@ def find_feet(skeleton: Skeleton, data: mujoco.MjData) -> list[int]:
     height = data.subtree_com[skeleton.root, 2] - ground
     feet = set()
     driven = {*model.jnt_bodyid[sorted(driven_joints(model))].tolist()}
-    for foot in limb_ends(skeleton, lowest):
+    for foot, linkage in _linkages(skeleton, lowest).items():
         # A limb that nothing drives is a tail, unless the robot does stand on it.
-        reach = NEAR_GROUND if not driven or driven.intersection(skeleton.chain(foot)) else LEVEL
+        reach = NEAR_GROUND if not driven or driven & linkage else LEVEL
         if underside(skeleton, lowest, foot) - ground > reach * height:
             continue
         while True:  # Toes belong to the foot that they hang from.
@@ -54,7 +68,43 @@ def find_feet(skeleton: Skeleton, data: mujoco.MjData) -> list[int]:
                 break
             foot = int(parent)
         feet.add(foot)
-    return sorted(foot for foot in feet if feet.isdisjoint(skeleton.chain(foot)[1:]))
+    low = sorted(foot for foot in feet if feet.isdisjoint(skeleton.chain(foot)[1:]))
+    raised = {foot for foot in low if underside(skeleton, lowest, foot) - ground > LEVEL * height}
+    tails = raised & _unpaired(skeleton, low) if raised else set()
+    return [foot for foot in low if foot not in tails]
+
+
+def _linkages(skeleton: Skeleton, lowest: np.ndarray) -> dict[int, set[int]]:
+    """The bodies that lead to each limb's end. Limbs that close a loop are one, whose end is the
+    lowest of theirs."""
+    ends = limb_ends(skeleton, lowest)
+    owners = {body: end for end in ends for body in skeleton.limb(end, ends)}
+    linkages = {end: set(skeleton.chain(end)) for end in ends}
+    for tied in tied_bodies(skeleton.model):
+        limbs = {owners.get(skeleton.model.body_weldid[body]) for body in tied}
+        if len(limbs) == 2 and None not in limbs:
+            heights = {end: underside(skeleton, lowest, end) for end in linkages if end in limbs}
+            foot, rod = sorted(heights, key=lambda end: round(heights[end], 4))
+            linkages[foot] |= linkages.pop(rod)
+            owners = {body: foot if end == rod else end for body, end in owners.items()}
+    return linkages
+
+
+def _unpaired(skeleton: Skeleton, ends: list[int]) -> set[int]:
+    """Where limbs come in pairs, those that are built like no other: a tail, a neck or an arm."""
+    model, limbs = skeleton.model, [skeleton.limb(end, ends) for end in ends]
+    joints = np.array([model.body_jntnum[limb].sum() for limb in limbs])
+    masses = np.array([model.body_subtreemass[limb[-1]] for limb in limbs])
+    # From the limb's first body to its last one's centre of mass, whatever the pose.
+    links = [[*model.body_pos[limb[:-1]], model.body_ipos[limb[0]]] for limb in limbs]
+    lengths = np.array([np.linalg.norm(each, axis=1).sum() for each in links])
+    alike = joints[:, None] == joints
+    for sizes in (masses, lengths):
+        alike &= np.abs(sizes[:, None] - sizes) <= ALIKE * np.maximum(sizes[:, None], sizes)
+    paired = alike.sum(1) > 1
+    return {
+        end for end, has_twin in zip(ends, paired, strict=True) if paired.any() and not has_twin
+    }
 
 
 def find_sole(skeleton: Skeleton, data: mujoco.MjData, foot: int) -> np.ndarray:

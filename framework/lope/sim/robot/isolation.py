@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
+from lope.sim.robot.couplings import tied_bodies
 from lope.sim.robot.skeleton import Skeleton, driven_joints
 from lope.sim.robot.sources import compile_spec
 from lope.sim.robot.stance import Stance
@@ -49,12 +50,8 @@ def isolate_robot(spec: mujoco.MjSpec, name: str) -> dict[str, np.ndarray]:
     if not len(own):
         raise LopeError(f"{name} has no joints, so it cannot move")
 
-    for index in np.flatnonzero(model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_WELD))):
-        tied = [model.eq_obj1id[index], model.eq_obj2id[index]]
-        bodies = (
-            model.site_bodyid[tied] if model.eq_objtype[index] == mujoco.mjtObj.mjOBJ_SITE else tied
-        )
-        if (model.body_rootid[bodies] == root).sum() == 1:
+    for bodies in tied_bodies(model):
+        if (model.body_rootid[list(bodies)] == root).sum() == 1:
             raise LopeError(f"{name} is bolted to the world by a <weld> or <connect>: remove that")
     _close_gaps(spec, model)
     _clear_scene(spec, model, int(root))
@@ -137,7 +134,7 @@ def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> np.n
     sums = [np.zeros(len(feet)), *each_foot.copy()]
     for index, foot in enumerate(stance.feet):
         own, shin = _split_foot(skeleton, stance, foot)
-        for number in own if shin else ():
+        for number in own if shin or _tied_to(skeleton, foot) else ():
             holder = model.body(model.geom_bodyid[number])
             geom = spec.body(holder.name).geoms[number - holder.geomadr[0]]
             geom.name = geom.name or f"{PREFIX}foot{number}"
@@ -155,8 +152,15 @@ def _split_foot(skeleton: Skeleton, stance: Stance, foot: int) -> tuple[list[int
     mujoco.mj_kinematics(model, data)
     colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
     colliding[[*model.pair_geom1, *model.pair_geom2]] = True
-    geoms = np.flatnonzero(colliding & [foot in skeleton.chain(body) for body in model.geom_bodyid])
+    below = [body for body in range(model.nbody) if foot in skeleton.chain(body)]
+    geoms = np.flatnonzero(colliding & np.isin(model.geom_bodyid, below + _tied_to(skeleton, foot)))
     lowest = np.array([mujoco.mj_geomDistance(model, data, FLOOR, g, 1e6, None) for g in geoms])
     on_the_sole = lowest - lowest.min() < SOLE_TOP * stance.size
     is_foot = on_the_sole | (data.geom_xpos[geoms, 2] - lowest.min() < FOOT_TOP * stance.size)
     return geoms[is_foot].tolist(), geoms[~is_foot].tolist()
+
+
+def _tied_to(skeleton: Skeleton, foot: int) -> list[int]:
+    """The links that close a loop at this foot, and may reach the ground with it."""
+    pairs = [each for pair in tied_bodies(skeleton.model) for each in (pair, pair[::-1])]
+    return [link for link, other in pairs if foot in skeleton.chain(other)]

@@ -7,6 +7,8 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from lope.base.settings import Settings
 
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+
 
 class RobotSettings(Settings):
     """What is left out is worked out from the model; `lope check ROBOT` shows how."""
@@ -25,6 +27,8 @@ class RobotSettings(Settings):
     """The keyframe of the standing pose, or "" for the model's own pose."""
     pose: dict[str, float] = {}
     """Changes to the standing pose, in degrees for hinges and metres for slides."""
+    up: Axis | None = None
+    """The axis that points up in the model as it is drawn: x, y, z, -x, -y or -z."""
     heading: float | None = None
     """Degrees to turn the model about the vertical so that it faces along x."""
     joint_ranges: dict[str, tuple[float, float]] = {}

@@ -57,14 +57,20 @@ class Skeleton:
         """The body and its ancestors."""
         return [body, *self.chain(self.model.body_parentid[body])] if body else []
 
-    def hip(self, foot: int, feet: list[int]) -> int:
-        """The joint nearest the base that moves this foot and no other."""
-        shared = {body for other in feet if other != foot for body in self.chain(other)}
-        leg = set(self.chain(foot)) - shared
-        joints = [int(joint) for joint in self.joints if self.model.jnt_bodyid[joint] in leg]
-        if not joints:
+    def limb(self, end: int, ends: list[int]) -> list[int]:
+        """The bodies that lead to this end and to no other."""
+        shared = {body for other in ends if other != end for body in self.chain(other)}
+        return [body for body in self.chain(end) if body not in shared]
+
+    def leg(self, foot: int, feet: list[int]) -> np.ndarray:
+        """The joints that move this foot and no other, from the hip down."""
+        joints = self.joints[np.isin(self.model.jnt_bodyid[self.joints], self.limb(foot, feet))]
+        if not len(joints):
             raise LopeError(f"no joint moves the foot {self.model.body(foot).name!r} by itself")
-        return min(joints)
+        return joints
+
+    def hip(self, foot: int, feet: list[int]) -> int:
+        return int(self.leg(foot, feet)[0])
 
     def _base(self) -> list[int]:
         model, base, driven = self.model, [self.root], driven_joints(self.model)

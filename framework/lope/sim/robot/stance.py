@@ -8,11 +8,14 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError, unknown
+from lope.sim.robot.couplings import Couplings
 from lope.sim.robot.feet import find_feet, find_sole, lowest_points
-from lope.sim.robot.poses import choose_keyframe, natural_pose
+from lope.sim.robot.heading import find_heading
+from lope.sim.robot.poses import change_pose, choose_keyframe, natural_pose
 from lope.sim.robot.settings import RobotSettings
-from lope.sim.robot.skeleton import FREE, HINGE, Skeleton
+from lope.sim.robot.skeleton import FREE, Skeleton
 from lope.sim.robot.sources import compile_spec, named
+from lope.sim.robot.upright import turn_robot
 from lope.sim.scene import FLOOR
 
 
@@ -46,9 +49,7 @@ def stand(
     if keyframe and keyframe not in keyframes:
         raise unknown("keyframe", keyframe, keyframes)
     data.qpos = keyframes[keyframe] if keyframe else natural_pose(skeleton, data)
-    for name, value in settings.pose.items():
-        joint = model.joint(named("joint", name, spec.joints).name)
-        data.joint(name).qpos = math.radians(value) if joint.type[0] == HINGE else value
+    change_pose(skeleton, data.qpos, settings.pose)
     mujoco.mj_forward(model, data)
 
     if settings.feet is not None:
@@ -62,7 +63,7 @@ def stand(
         )
     soles = [find_sole(skeleton, data, foot) for foot in feet]
     heading = (
-        _find_heading(skeleton, data, feet, soles) if settings.heading is None else settings.heading
+        find_heading(skeleton, data, feet, soles) if settings.heading is None else settings.heading
     )
     if heading:
         _turn(spec, skeleton, data, heading)
@@ -73,41 +74,18 @@ def stand(
     return Stance(model, data, keyframe, heading, feet, soles, float(size))
 
 
-def _find_heading(
-    skeleton: Skeleton, data: mujoco.MjData, feet: list[int], soles: list[np.ndarray]
-) -> float:
-    """A biped faces across its hips, the way its toes point; other robots, along their length."""
-    if skeleton.planar:
-        return 0.0 if np.abs(skeleton.slide_axes(data)[0]).max() > 0.5 else -90.0
-    if len(feet) < 2:
-        return 0.0
-    hips = data.xanchor[[skeleton.hip(foot, feet) for foot in feet]]
-    along_x, along_y, _ = np.ptp(hips, axis=0)
-    if len(feet) > 2:
-        return -90.0 if along_y > 1.2 * along_x else 0.0
-    axis = int(along_x > along_y)
-    ankle = data.xanchor[skeleton.model.body_jntadr[skeleton.model.body_weldid[feet[0]]]]
-    toes = data.xpos[feet[0]] + data.xmat[feet[0]].reshape(3, 3) @ soles[0] - ankle
-    leg = hips[0, 2] - ankle[2]
-    backward = toes[axis] < -0.02 * leg and -toes[2] < 0.25 * leg
-    return [[0.0, 180.0], [-90.0, 90.0]][axis][int(backward)]
-
-
 def _turn(spec: mujoco.MjSpec, skeleton: Skeleton, data: mujoco.MjData, degrees: float) -> None:
-    half, model = math.radians(degrees) / 2, skeleton.model
-    turn, root = (
-        np.array([math.cos(half), 0, 0, math.sin(half)]),
-        spec.body(model.body(skeleton.root).name),
-    )
-    if model.jnt_type[0] == FREE:
+    half = math.radians(degrees) / 2
+    turn = np.array([math.cos(half), 0, 0, math.sin(half)])
+    if skeleton.model.jnt_type[0] == FREE:
         mujoco.mju_mulQuat(data.qpos[3:7], turn, data.qpos[3:7].copy())
     else:
-        root.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-        mujoco.mju_mulQuat(root.quat, turn, model.body_quat[skeleton.root])
+        turn_robot(spec, skeleton, turn)
 
 
 def _put_down(skeleton: Skeleton, data: mujoco.MjData) -> None:
     model = skeleton.model
+    Couplings(skeleton).restore(data.qpos)
     mujoco.mj_forward(model, data)
     height = 0 if skeleton.swims else lowest_points(model, data).min()
     offset = np.r_[data.subtree_com[skeleton.root, :2], height]

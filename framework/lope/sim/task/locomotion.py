@@ -16,6 +16,7 @@ from lope.envs.spaces import Layout
 from lope.sim.camera import Camera
 from lope.sim.physics import Physics
 from lope.sim.robot.body import Body
+from lope.sim.robot.couplings import Couplings
 from lope.sim.task.episode import READINGS, Episode
 from lope.sim.task.judge import summarise, verdict
 from lope.sim.task.measurements import FIELDS, Measurements, Memory
@@ -117,6 +118,10 @@ class Locomotion(Environments):
     def place(self, rows: np.ndarray) -> None:
         for start in self.pieces.starts:
             start(self.now, self.shared, rows)
+        if self.body.model.neq:
+            couplings, field = Couplings(self.body.skeleton), self.physics.field
+            for row in rows:
+                couplings.restore(field("qpos")[row], field("qvel")[row])
 
     def advance(
         self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]

@@ -7,6 +7,8 @@ from typing import Any
 
 from lope.base.settings import merge
 
+MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".mjz")
+
 
 def is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
@@ -14,7 +16,7 @@ def is_yaml(name: str) -> bool:
 
 def is_model(name: str, folder: Path = Path()) -> bool:
     """Any file may hold a model, but a bare word is a name even if a file has it too."""
-    if name.lower().endswith((".xml", ".mjcf", ".urdf", ".xacro", ".mjz")):
+    if name.lower().endswith(MODEL_SUFFIXES):
         return True
     is_path = bool({".", "/", os.sep} & set(name))
     return is_path and not is_yaml(name) and os.path.isfile(folder / os.path.expanduser(name))

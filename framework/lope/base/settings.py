@@ -94,12 +94,19 @@ def _fields_at(kind: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
     return [*kind.model_fields, *getattr(kind, "short_forms", ())]
 
 
-def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Overlay nested mappings; later ones win. A key may be dotted, as in `buffer.name`."""
+def merge(*layers: Mapping[str, Any], within: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Overlay nested mappings; later ones win. A key may be dotted, as in `buffer.name`.
+
+    `within` is where the layers lie in a run's settings. The keys within a robot's setting are
+    names from its model, which keep their dots: `robot.pose.fl.hip` is for the joint `fl.hip`.
+    """
     merged: dict[str, Any] = {}
+    keys_are_names = within[-2:-1] == ("robot",)
     for layer in layers:
         for key, value in layer.items():
-            if isinstance(key, str) and "." in key:
+            if keys_are_names:
+                key = key if isinstance(key, str) else str(key)
+            elif isinstance(key, str) and "." in key:
                 key, _, rest = key.partition(".")
                 value = {rest: value}
             if isinstance(value, Mapping):
@@ -108,7 +115,8 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
                     below = {"start": below}
                 elif isinstance(below, str):  # A part, robot or task, written as its name.
                     below = {"name": below}
-                value = merge(below if isinstance(below, Mapping) else {}, value)
+                below = below if isinstance(below, Mapping) else {}
+                value = merge(below, value, within=(*within, key))
             if isinstance(key, Key):  # Errors should give the place of the value that won.
                 merged = {key if name == key else name: item for name, item in merged.items()}
             merged[key] = value

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from lope.base.errors import LopeError, unknown
-from lope.base.paths import anchor, is_model, is_yaml
+from lope.base.paths import MODEL_SUFFIXES, anchor, is_model, is_yaml
 from lope.base.settings import merge, validate
 from lope.base.yaml_files import read_yaml
 from lope.config.task_pieces import with_complete_pieces
@@ -28,12 +28,18 @@ KINDS = {
 
 
 def title_of(name: str) -> str:
-    return Path(name).stem if is_yaml(name) or is_model(name) else name
+    if not (is_yaml(name) or is_model(name)):
+        return name
+    stem = Path(name).stem
+    return (
+        Path(stem).stem if stem.lower().endswith(MODEL_SUFFIXES) else stem
+    )  # As in dog.urdf.xacro.
 
 
 def robot_settings(registry: Registry, section: Section) -> RobotSettings:
     layers = _lineage(registry, "robot", _top_layer(registry, section, "robot"))
-    return validate(RobotSettings, merge(*(layer for _, layer in layers)), "robot")
+    values = merge(*(layer for _, layer in layers), within=("robot",))
+    return validate(RobotSettings, values, "robot")
 
 
 def task_settings(
@@ -83,7 +89,7 @@ def _top_layer(registry: Registry, section: Section, role: str = "task") -> dict
 def _lineage(registry: Registry, role: str, top: Layer) -> list[tuple[str, dict[str, Any]]]:
     """`top` and all that it extends, each with its name or path, the most basic first.
     A stored description has null for `extends`, and stands alone."""
-    layers = {"": merge(top)}
+    layers = {"": merge(top, within=(role,))}
     parent = layers[""].pop("extends", None)
     while parent is not None:
         name = str(Path(parent).resolve() if is_yaml(str(parent)) else parent)
@@ -91,7 +97,7 @@ def _lineage(registry: Registry, role: str, top: Layer) -> list[tuple[str, dict[
             raise LopeError(
                 f"files extend each other in a cycle: {' -> '.join([*layers, name][1:])}"
             )
-        layers[name] = merge(_description(registry, role, name))
+        layers[name] = merge(_description(registry, role, name), within=(role,))
         parent = layers[name].pop("extends", None)
     return list(reversed(layers.items()))
 

@@ -13,7 +13,7 @@ NEAR_GROUND = 0.35  # a limb that ends below this is a leg
 FLAT_ON_GROUND = 0.15  # a body whose centre is below this is part of a foot
 LEVEL = 0.05  # points within this of each other are equally low
 
-ALIKE = 0.15  # the share by which the two limbs of a pair may differ in mass or length
+ALIKE = 0.15  # the share by which the two limbs of a pair may differ
 
 
 def lowest_points(
@@ -70,7 +70,7 @@ def find_feet(skeleton: Skeleton, data: mujoco.MjData) -> list[int]:
         feet.add(foot)
     low = sorted(foot for foot in feet if feet.isdisjoint(skeleton.chain(foot)[1:]))
     raised = {foot for foot in low if underside(skeleton, lowest, foot) - ground > LEVEL * height}
-    tails = raised & _unpaired(skeleton, low) if raised else set()
+    tails = raised & _unpaired(skeleton, data, low) if raised else set()
     return [foot for foot in low if foot not in tails]
 
 
@@ -90,21 +90,21 @@ def _linkages(skeleton: Skeleton, lowest: np.ndarray) -> dict[int, set[int]]:
     return linkages
 
 
-def _unpaired(skeleton: Skeleton, ends: list[int]) -> set[int]:
-    """Where limbs come in pairs, those that are built like no other: a tail, a neck or an arm."""
+def _unpaired(skeleton: Skeleton, data: mujoco.MjData, ends: list[int]) -> set[int]:
+    """Where limbs come in pairs, those with no twin: a tail, a neck or an arm. Twins have as many
+    joints and about the same mass, and are mounted abreast or in line."""
     model, limbs = skeleton.model, [skeleton.limb(end, ends) for end in ends]
     joints = np.array([model.body_jntnum[limb].sum() for limb in limbs])
     masses = np.array([model.body_subtreemass[limb[-1]] for limb in limbs])
-    # From the limb's first body to its last one's centre of mass, whatever the pose.
-    links = [[*model.body_pos[limb[:-1]], model.body_ipos[limb[0]]] for limb in limbs]
-    lengths = np.array([np.linalg.norm(each, axis=1).sum() for each in links])
-    alike = joints[:, None] == joints
-    for sizes in (masses, lengths):
-        alike &= np.abs(sizes[:, None] - sizes) <= ALIKE * np.maximum(sizes[:, None], sizes)
-    paired = alike.sum(1) > 1
-    return {
-        end for end, has_twin in zip(ends, paired, strict=True) if paired.any() and not has_twin
-    }
+    hips = data.xanchor[[skeleton.hip(end, ends) for end in ends], :2]
+    apart = np.abs(hips[:, None] - hips)
+    twins = (
+        (joints[:, None] == joints)
+        & np.isclose(masses[:, None], masses, rtol=ALIKE)
+        & (apart.min(2) <= ALIKE * apart.max(2))
+    )
+    paired = twins.sum(1) > 1  # Each is its own twin.
+    return set(np.compress(~paired, ends).tolist()) if paired.any() else set()
 
 
 def find_sole(skeleton: Skeleton, data: mujoco.MjData, foot: int) -> np.ndarray:

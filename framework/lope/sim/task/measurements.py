@@ -139,7 +139,8 @@ class Measurements:
     def other_contact(self) -> np.ndarray:
         """Whether anything but a foot is. A shin may graze it while its own foot is down."""
         of_legs = self._touches[:, 1 : 1 + len(self.body.feet)]
-        return self._touches[:, 0] > (of_legs * self.contact).sum(1)
+        of_feet = self._touches @ self.body.foot_sensors  # With those of a linkage's other link.
+        return self._touches[:, 0] > np.maximum(of_legs * self.contact, of_feet).sum(1)
 
     @cached_property
     def airborne(self) -> np.ndarray:

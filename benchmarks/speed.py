@@ -1,6 +1,6 @@
 """Timings for docs/performance.md. Run it on a quiet machine.
 
-python benchmarks/speed.py stepping checkpoints endurance
+python benchmarks/speed.py stepping terrain checkpoints endurance
 """
 
 import argparse
@@ -49,6 +49,30 @@ def stepping() -> None:
         rates, shares = ENVS * STEPS / np.median(seconds, 0), seconds[:, 0] / seconds[:, 1]
         spread = f"{np.median(shares):.0%} ({shares.min():.0%} to {shares.max():.0%})"
         print(f"{robot:9} bare {rates[0]:7,.0f}/s  lope {rates[1]:7,.0f}/s  {spread}", flush=True)
+
+
+def terrain() -> None:
+    """Processor time for a step of training's physics on mixed terrain with a scan, and a plane."""
+    registry, everywhere = Registry(), np.ones(ENVS, bool)
+    uneven = {"terrain": {"kind": "mixed", "height": 0.35}, "observations": {"scan": {}}}
+    for robot in ("walker", "ant", "go1", "unitree_h1", "booster_t1", "unitree_g1"):
+        costs = []
+        for ground in ({}, uneven):
+            config = resolve(registry, [{"robot": robot, "task": {"name": "walk"} | ground}])
+            envs = make_environments(
+                registry, config.world, ENVS, 0, training=True, shortcuts=config.shortcuts
+            )
+            envs.reset()
+            rng, started = np.random.default_rng(0), time.process_time()
+            for _ in range(STEPS):
+                actions = rng.uniform(-0.25, 0.25, (ENVS, envs.body.model.nu))
+                if (ended := envs.step(actions, everywhere).ended).any():
+                    envs.reset(ended)
+            costs.append(1e6 * (time.process_time() - started) / (ENVS * STEPS))
+        plane, mixed = costs
+        print(
+            f"{robot:11} plane {plane:4.0f} us  terrain {mixed:4.0f} us  {mixed / plane:.2f} times"
+        )
 
 
 def checkpoints() -> None:
@@ -104,7 +128,7 @@ def endurance() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (stepping, checkpoints, endurance)}
+    parts = {part.__name__: part for part in (stepping, terrain, checkpoints, endurance)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -16,7 +16,7 @@ from lope.sim import (
     Task,
     Term,
 )
-from lope_tasks import checks, commands, episodes, events, observations, terms
+from lope_tasks import checks, commands, episodes, events, observations, terms, terrain
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
 from lope_tasks.point import Point, PointSettings
 
@@ -53,7 +53,7 @@ def lope_term() -> list[type[Term]]:
 
 @lope.hookimpl
 def lope_observation() -> list[type[Observation]]:
-    return observations.ALL
+    return [*observations.ALL, terrain.Scan]
 
 
 @lope.hookimpl
@@ -73,7 +73,7 @@ def lope_event() -> list[type[Event]]:
 
 @lope.hookimpl
 def lope_curriculum() -> list[type[Curriculum]]:
-    return [commands.SpeedRange]
+    return [commands.SpeedRange, terrain.TerrainLevel]
 
 
 @lope.hookimpl

@@ -173,7 +173,6 @@ def test_a_term_reads_from_the_task_only_what_all_robots_share():
     ("settings", "reason"),
     [
         ({"terms": {"scalar": 1}}, r"the term 'scalar' gives shape \(\), not \(1,\)"),
-        ({"curricula": {"speed_range": {}}}, "it has nothing to vary"),
         ({"endings": {"goal": {}}}, "there is no goal to reach"),
         ({"endings": {"tlit": None}}, "unknown ending 'tlit'; the nearest is 'tilt'"),
         ({"fall_tlit": 3}, "the nearest is 'task.fall_tilt'"),
@@ -191,6 +190,12 @@ def test_a_term_reads_from_the_task_only_what_all_robots_share():
 def test_a_piece_that_cannot_work_is_refused(settings, reason):
     with pytest.raises(lope.LopeError, match=reason):
         make("walk", **settings)
+
+
+@pytest.mark.parametrize("name", ["speed_range", "terrain"])
+def test_a_curriculum_with_nothing_to_vary_is_refused(build, name):
+    with pytest.raises(lope.LopeError, match="it has nothing to vary"):
+        build({"robot": "walker", "task": {"name": "walk", "curricula": {name: {}}}})
 
 
 def test_each_robot_observes_and_keeps_time_to_its_own_command(build):

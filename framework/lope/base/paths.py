@@ -33,12 +33,21 @@ def anchor(name: Any, folder: Path) -> Any:
     return name
 
 
+def anchor_section(section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A robot's or a task's settings, with each of their paths anchored."""
+    values = {key: anchor(value, folder) for key, value in merge(section).items()}
+    terrain = values.get("terrain")
+    if isinstance(terrain, dict) and isinstance(terrain.get("file"), str):
+        terrain["file"] = str(folder / os.path.expanduser(terrain["file"]))
+    return values
+
+
 def anchor_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A run's settings, read from a file in `folder`, with each of their paths anchored."""
     values = merge(settings)
     for role in {"robot", "task"} & values.keys():
         if isinstance(section := values[role], dict):
-            values[role] = {key: anchor(value, folder) for key, value in section.items()}
+            values[role] = anchor_section(section, folder)
         else:
             values[role] = anchor(section, folder)
     for key in filter(values.get, ("init", "compose_with")):

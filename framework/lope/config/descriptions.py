@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from lope.base.errors import LopeError, unknown
-from lope.base.paths import MODEL_SUFFIXES, anchor, is_model, is_yaml
+from lope.base.paths import MODEL_SUFFIXES, anchor_section, is_model, is_yaml
 from lope.base.settings import merge, validate
 from lope.base.yaml_files import read_yaml
 from lope.config.task_pieces import with_complete_pieces
@@ -137,11 +137,8 @@ def _usual_pieces(values: Layer) -> Layer:
 
 
 def _read_description(path: Path) -> dict[str, Any]:
-    return {
-        key: anchor(value, path.parent)
-        for key, value in read_yaml(path).items()
-        if key != "summary"
-    }
+    values = anchor_section(read_yaml(path), path.parent)
+    return {key: value for key, value in values.items() if key != "summary"}
 
 
 def _name(role: str, section: Section) -> str:

@@ -128,6 +128,8 @@ def _experience_mismatch(registry: Registry, parent: RunConfig, config: RunConfi
         return "it comes from a robot with another model"
     if parent.task["walls"] != config.task["walls"]:
         return "it comes from a place with other walls"
+    if not (parent.terrain.is_flat and config.terrain.is_flat):
+        return "it carries only from flat ground to flat ground"
     extras = registry.get("algorithm", config.algo).needs.get("sampler")
     replays = config.buffer and "replay" in registry.get("buffer", config.buffer["name"]).provides
     if extras or config.levels or not replays:

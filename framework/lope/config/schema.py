@@ -13,6 +13,7 @@ from lope.learning.schedules import Schedule
 from lope.parts.recipe import Recipe, Section
 from lope.sim.robot.shortcuts import Shortcut
 from lope.sim.task.settings import ObservationSettings, RandomisationSettings
+from lope.sim.terrain.settings import TerrainSettings
 
 FORMAT: Final = 2
 CHANGEABLE_ON_RESUME = {
@@ -28,6 +29,8 @@ CHANGEABLE_ON_RESUME = {
     "precision",
 }
 PARENT_KEYS = ("init", "compose_with")
+COPIED_FILES: Any = {"robot": {"model"}, "task": {"terrain": {"file"}}}
+"""The paths of what a run keeps its own copy of. A checksum beside each stands for it."""
 
 
 class World(Settings):
@@ -54,6 +57,10 @@ class World(Settings):
         return bool(
             task.get("gait") or any(each is not None for each in task.get("checks", {}).values())
         )
+
+    @property
+    def terrain(self) -> TerrainSettings:
+        return TerrainSettings(**(self.task.get("terrain", {}) if self.robot and self.task else {}))
 
     @property
     def title(self) -> str:
@@ -160,7 +167,7 @@ class RunConfig(Recipe, World):
     def fixed_settings(self) -> dict[str, Any]:
         """What a resumed run must have kept. Paths may differ, since a run can be moved."""
         free = dict.fromkeys([*CHANGEABLE_ON_RESUME, *PARENT_KEYS], True)
-        return self.model_dump(mode="json", exclude={**free, "robot": {"model"}})
+        return self.model_dump(mode="json", exclude=free | COPIED_FILES)
 
     @property
     def recipe(self) -> Recipe:

@@ -44,6 +44,8 @@ def build_pieces(
     built = {
         kind.section: _build(registry, kind, named[kind.section], kinds) for kind in PIECE_KINDS
     }
+    if not training:
+        built["curricula"] = []
     for piece in Pieces(**built).all():
         try:
             piece.verify_task(task)
@@ -54,8 +56,6 @@ def build_pieces(
     for section in ("command", "starts"):
         if not built[section]:
             raise LopeError(f"task.{section} needs at least one piece")
-    if not training:
-        built["curricula"] = []
     return Pieces(**built)
 
 

@@ -18,10 +18,13 @@ from lope.parts.recipe import settings_of
 from lope.parts.registry import Registry, import_users_module
 from lope.sim import Body, Environments, LocomotionSettings, RobotSettings, Task
 from lope.sim.gymnasium_batched import batched_kind
+from lope.sim.height_field import CURRICULUM
 from lope.sim.physics import BatchPhysics
 from lope.sim.robot.checksum import body_checksum
 from lope.sim.robot.shortcuts import Shortcut, cheap_copy
 from lope.sim.task.locomotion import Locomotion
+from lope.sim.terrain.height_map import checksum, read_height_map
+from lope.sim.terrain.laying import on_terrain
 
 LocomotionT = TypeVar("LocomotionT", bound=Locomotion)
 
@@ -80,10 +83,12 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     robot = {"name": title_of(world.robot["name"]), **body.settings.model_dump(mode="json")}
     robot["checksum"] = body_checksum(body)
     task = task_settings(registry, world.task, robot["name"], body.tags)
-    section = {
+    section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
         **task.model_dump(mode="json", exclude={"variants"}),
     }
+    file = task.terrain.file
+    section["terrain"]["checksum"] = None if file is None else checksum(read_height_map(file))
     return world.model_copy(update={"robot": robot, "task": section})
 
 
@@ -118,10 +123,13 @@ def make_environments(
     )
 
 
-def make_body(world: World) -> tuple[Body, LocomotionSettings]:
+def make_body(world: World, training: bool = False) -> tuple[Body, LocomotionSettings]:
+    """The robot among its task's walls, and on its ground: for `training`, ground of its own."""
     assert world.robot and world.task
     task = validate(LocomotionSettings, settings_of(world.task), "task")
-    return Body(validate(RobotSettings, settings_of(world.robot), "robot"), task.walls), task
+    body = Body(validate(RobotSettings, settings_of(world.robot), "robot"), task.walls)
+    scaled = training and task.curricula.get(CURRICULUM) is not None
+    return on_terrain(body, task.terrain, task.seconds, training, scaled), task
 
 
 def make_locomotion(
@@ -135,7 +143,7 @@ def make_locomotion(
     training: bool = False,
     shortcuts: Sequence[Shortcut] = (),
 ) -> LocomotionT:
-    body, task = make_body(world)
+    body, task = make_body(world, training)
     body = cheap_copy(body, shortcuts) if shortcuts else body
     pieces = build_pieces(registry, world, task, body.tags, training)
     physics = BatchPhysics(body.model, count, threads)

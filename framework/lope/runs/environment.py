@@ -59,7 +59,13 @@ def changed_world(
     request = stack(registry, [world.model_dump() | dict(others), settings])
     if drive.get("robot"):
         request["robot"] = drive["robot"] | request["robot"]
-    return resolve_world(registry, observing_like(world, request))
+    request = observing_like(world, request)
+    changed = resolve_world(registry, request)
+    if world.robot and changed.robot and changed.task:
+        # What only the other task would show, such as a scan, this policy has no inputs for.
+        shown, known = changed.task["observations"], request["task"]["observations"]
+        changed.task["observations"] = {name: shown[name] for name in known if name in shown}
+    return changed
 
 
 def _names_a_run(registry: Registry, name: Name) -> bool:

@@ -23,6 +23,7 @@ from lope.runs.evaluation import Evaluator
 from lope.runs.folder import Run, RunPath, encode_model
 from lope.runs.trained import SavedPolicy
 from lope.sim import Body, LocomotionSettings
+from lope.sim.terrain.seating import standing_on_the_ground
 
 
 class _Actor(nn.Module):
@@ -158,6 +159,6 @@ def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
         "clock_period": None if draws_periods else task.period * body.unit_time,
         "torso": body.settings.torso,
         "feet": body.feet,
-        "standing_qpos": body.standing.qpos.tolist(),
+        "standing_qpos": standing_on_the_ground(body).tolist(),
         "standing_act": body.standing.act.tolist(),
     }

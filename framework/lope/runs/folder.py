@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 from pydantic import BaseModel
 
 from lope.base.errors import LopeError
@@ -25,7 +26,7 @@ from lope.base.paths import anchor_paths
 from lope.base.settings import validate
 from lope.base.state import State
 from lope.base.yaml_files import read_yaml, to_yaml
-from lope.config.schema import PARENT_KEYS, RunConfig
+from lope.config.schema import COPIED_FILES, PARENT_KEYS, RunConfig
 from lope.parts.registry import Plugins, Registry
 from lope.runs.checkpoints import Checkpoints
 from lope.runs.inputs import PARENTS, Inputs, fingerprint, names_used
@@ -33,12 +34,14 @@ from lope.runs.locking import LOCK, SOFT_LOCK, locked
 from lope.runs.migrations import migrate_checkpoint, migrate_config, migrate_policy
 from lope.runs.storage import load_state, save_state
 from lope.sim.robot.sources import compile_spec
+from lope.sim.terrain.height_map import read_height_map
 
 RunPath = str | os.PathLike[str]
 
 REPLACED = ".replaced"
 """Where a pipeline or a sweep keeps the runs that it has trained anew."""
-FIRST_FILES = {LOCK, SOFT_LOCK, "versions.json", "robot.mjz", "checkpoint", "config.yaml"}
+HEIGHT_MAP = "terrain.npy"
+FIRST_FILES = {LOCK, SOFT_LOCK, "versions.json", "robot.mjz", HEIGHT_MAP, "checkpoint", "config.yaml"}
 INCIDENTAL = ("threads", "device", "backend", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 
@@ -149,6 +152,9 @@ class Run(os.PathLike[str]):
             if robot:
                 with replacing(path / "robot.mjz") as aside:
                     encode_model(robot, aside)
+            if config.terrain.file:
+                with replacing(path / HEIGHT_MAP) as aside, aside.open("wb") as file:
+                    np.save(file, read_height_map(config.terrain.file))
             Checkpoints(path / "checkpoint").save(checkpoint)
             _save_config(config, path)
             yield cls(path)
@@ -232,7 +238,7 @@ class Run(os.PathLike[str]):
         """A setting that makes `config` another run than this one, at whatever length."""
         ignored: Any = dict.fromkeys(["steps", *INCIDENTAL, *PARENT_KEYS], True)
         own, other = (
-            each.model_dump(mode="json", exclude=ignored | {"robot": {"model"}})
+            each.model_dump(mode="json", exclude=ignored | COPIED_FILES)
             | {"parent": [os.path.abspath(path) for path in each.parents]}
             for each in (self.config, config)
         )
@@ -308,6 +314,8 @@ def _save_config(config: RunConfig, folder: Path) -> None:
     values = config.model_dump()
     if config.robot:
         values["robot"]["model"] = "robot.mjz"
+    if config.terrain.file:
+        values["task"]["terrain"]["file"] = HEIGHT_MAP
     for key in filter(values.get, PARENT_KEYS):
         values[key] = os.path.relpath(values[key], folder)
     ordered = dict(sorted(values.items(), key=lambda item: isinstance(item[1], dict)))

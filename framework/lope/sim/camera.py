@@ -8,28 +8,31 @@ import mujoco
 import numpy as np
 
 from lope.envs.mujoco_support import graphics_errors, prefer_headless_graphics
+from lope.sim.height_field import HeightField
 from lope.sim.robot.body import Body
 from lope.sim.scene import FLOOR
 
 WIDTH, HEIGHT = 400, 320
 FLOOR_TILES = 20
+TERRAIN_CELLS = 96  # across the part that is drawn; the whole would take seconds a frame
+SETTLING = 0.15  # the share of the way to the ground's new height that the view moves in a frame
 
 
 def aim(view: mujoco.MjvCamera, body: Body, overhead: bool = False) -> None:
     """Point a camera at the standing robot from its side, far enough off to see it jump."""
-    own = body.model.geom_bodyid > 0
-    reach = (
-        np.linalg.norm(body.standing.geom_xpos[own, :2], axis=1) + body.model.geom_rbound[own]
-    ).max()
     view.azimuth, view.elevation = (90, -10) if body.skeleton.planar else (105, -15)
-    view.distance = max((2 * body.size + 2.3 * body.standing_height) * bool(body.feet), 2.8 * reach)
+    view.distance = max(
+        (2 * body.size + 2.3 * body.standing_height) * bool(body.feet), 2.8 * body.radius
+    )
     view.lookat[2] = 0.8 * body.standing_height + 0.35 * body.size * bool(body.feet)
+    if body.terrain:  # From higher up, so that a hill hides less and the ground ahead shows.
+        view.azimuth, view.elevation, view.distance = 105, -25, 1.4 * view.distance
     if overhead or not body.feet:
         view.azimuth, view.elevation, view.distance = 90, -60, view.distance * (1 + 2 * overhead)
 
 
 class Camera:
-    """Follows a robot at a fixed height, so that jumps show as jumps."""
+    """Follows a robot at a fixed height above the ground, so that jumps show as jumps."""
 
     def __init__(self, body: Body, overhead: bool = False) -> None:
         self.body = body
@@ -47,13 +50,19 @@ class Camera:
         self.options, self.view = mujoco.MjvOption(), mujoco.MjvCamera()
         self.options.sitegroup = 0
         aim(self.view, body, overhead)
+        self.eye_level = self.view.lookat[2]
+        self.ground: float | None = None
 
     def shoot(self, data: mujoco.MjData) -> np.ndarray:
-        mujoco.mj_forward(self.model, data)
+        mujoco.mj_forward(self.body.model, data)
+        self.graphics.make_current()
         place, pattern = data.subtree_com[self.body.skeleton.root, :2], 2 * self.body.size
         self.view.lookat[:2] = place
         data.light_xpos[:, :2] += place  # Shadows exist only near their light.
-        data.geom_xpos[FLOOR, :2] = place // pattern * pattern  # Whole tiles, so it looks endless.
+        if self.body.terrain:
+            self._show_terrain(self.body.terrain, place, data)
+        else:  # By whole tiles, so that it looks endless.
+            data.geom_xpos[FLOOR, :2] = place // pattern * pattern
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             self.model, data, self.options, None, self.view, everything, self.scene
@@ -62,10 +71,29 @@ class Camera:
             mujoco.MjrRect(0, 0, WIDTH, HEIGHT),
             np.empty((HEIGHT, WIDTH, 3), np.uint8),
         )
-        self.graphics.make_current()
         mujoco.mjr_render(viewport, self.scene, self.context)
         mujoco.mjr_readPixels(pixels, None, viewport, self.context)
         return pixels[::-1]
+
+    def _show_terrain(self, terrain: HeightField, place: np.ndarray, data: mujoco.MjData) -> None:
+        """Fill the model's height field with the part of the ground around a place."""
+        model, field = self.model, self.model.geom_dataid[FLOOR]
+        cells = np.array([model.hfield_ncol[field], model.hfield_nrow[field]]) - 1
+        first = np.rint((place + terrain.radii) / terrain.spacing - cells / 2).astype(int)
+        left, near = first = first.clip(0, terrain.cells - cells)
+        part = terrain.heights[near : near + cells[1] + 1, left : left + cells[0] + 1]
+        model.hfield_data[model.hfield_adr[field] :][: part.size] = part.ravel() / (
+            terrain.top or 1
+        )
+        mujoco.mjr_uploadHField(model, self.context, field)
+        data.geom_xpos[FLOOR, :2] = (first + cells / 2) * terrain.spacing - terrain.radii
+
+        ground = float(terrain.at(place @ np.array([1, 1j])))
+        if self.ground is None or abs(ground - self.ground) > self.body.size:  # A new episode.
+            self.ground = ground
+        self.ground += SETTLING * (ground - self.ground)
+        self.view.lookat[2] = self.eye_level + self.ground
+        data.light_xpos[:, 2] += self.ground
 
     def close(self) -> None:
         self.graphics.make_current()
@@ -79,5 +107,10 @@ def _for_software_rendering(body: Body) -> mujoco.MjModel:
     model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
     model.vis.quality.shadowsize, model.vis.quality.offsamples = 512, 4
     model.vis.quality.numslices, model.vis.quality.numstacks = 14, 6
-    model.geom_size[FLOOR] = FLOOR_TILES * body.size * np.array([1, 1, 0.5])
+    if body.terrain:
+        cells, field = body.terrain.cells.clip(max=TERRAIN_CELLS), model.geom_dataid[FLOOR]
+        model.hfield_ncol[field], model.hfield_nrow[field] = cells + 1
+        model.geom_size[FLOOR, :2] = model.hfield_size[field, :2] = cells * body.terrain.spacing / 2
+    else:
+        model.geom_size[FLOOR] = FLOOR_TILES * body.size * np.array([1, 1, 0.5])
     return model

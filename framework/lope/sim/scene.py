@@ -7,6 +7,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from lope.sim.height_field import HeightField
+
 Wall = tuple[float, float, float, float]
 """From x, y to x, y, in units of the robot's size."""
 
@@ -15,7 +17,15 @@ FLOOR = 0
 """The floor's geom; importing a robot leaves the world no other."""
 COLLIDES_WITH_ALL = 2**31 - 1
 PAIR_FIELDS = ("condim", "friction", "solref", "solreffriction", "solimp", "margin", "adhesion")
+EARTH = (0.62, 0.58, 0.5, 1)
 SKY = (0.84, 0.89, 0.94)
+
+
+def can_collide(model: mujoco.MjModel) -> np.ndarray:
+    """For each geom, whether its bits or an explicit pair let it touch anything."""
+    colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
+    colliding[[*model.pair_geom1, *model.pair_geom2]] = True
+    return colliding
 
 
 def takes_greater_friction(spec: mujoco.MjSpec) -> bool:
@@ -110,3 +120,25 @@ def add_stage(
         targetbody=root,
         pos=[0, -4 * size, 1.5 * size],
     )
+
+
+def replace_floor(
+    spec: mujoco.MjSpec, terrain: HeightField, scales: np.ndarray, size: float
+) -> None:
+    """Make the floor the last of some height fields, one for each scale, and raise the walls."""
+    for unused in list(spec.hfields):
+        spec.delete(unused)
+    rows, columns = terrain.heights.shape
+    for index, scale in enumerate(scales):
+        field = spec.add_hfield(name=f"{PREFIX}terrain{index}", nrow=rows, ncol=columns)
+        # MuJoCo stretches the data to this height, and needs one even for level ground.
+        field.size = [*terrain.radii, scale * (terrain.top or size), size]
+        field.userdata = terrain.heights.ravel().tolist()
+    floor, *walls = spec.worldbody.geoms
+    floor.type, floor.hfieldname = mujoco.mjtGeom.mjGEOM_HFIELD, field.name
+    # One colour under a low light shows its shape best. Its own shadows would be specks.
+    floor.material, floor.rgba, floor.castshadow = "", EARTH, False
+    spec.lights[0].dir = [0.6, 0.4, -1]
+    for wall in walls:
+        wall.pos[2] += terrain.top / 2
+        wall.size[2] += terrain.top / 2

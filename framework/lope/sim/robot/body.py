@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lope.sim import scene
+from lope.sim.height_field import HeightField
 from lope.sim.robot import actuation, isolation
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
@@ -21,6 +23,10 @@ SMALL_ROBOT_METRES = 0.4
 
 class Body:
     """`settings` holds what was given and what was inferred; with `source` it gives this again."""
+
+    terrain: HeightField | None = None
+    """The ground, unless it is a level plane at height 0."""
+    laid_over: "Body | None" = None
 
     def __init__(self, settings: RobotSettings, walls: Sequence[scene.Wall] = ()) -> None:
         self.source = read_model(settings.model, settings.xacro_args)
@@ -98,6 +104,11 @@ class Body:
 
         self.weight = float(model.body_subtreemass[skeleton.root]) * self.gravity
         self.standing_height = float(data.subtree_com[skeleton.root, 2])
+        self.solid_geoms = np.flatnonzero(scene.can_collide(model) & (model.geom_bodyid > 0))
+        own = model.geom_bodyid > 0
+        outermost = np.linalg.norm(data.geom_xpos[own, :2], axis=1) + model.geom_rbound[own]
+        self.radius = float(outermost.max())
+        """How far it reaches out from under its centre of mass, at most."""
         self.soles = [model.site(f"{scene.PREFIX}sole/{foot}").id for foot in self.feet]
         under_the_body = np.r_[data.subtree_com[skeleton.root, :2], 0]
         self.standing_feet = data.site_xpos[self.soles] - under_the_body
@@ -136,6 +147,18 @@ class Body:
             len(self.feet), "many-legged"
         )
         return frozenset(tags | {"legged", kind})
+
+    @property
+    def flat(self) -> "Body":
+        """The same robot on level ground."""
+        return self.laid_over or self
+
+    def moved(self, qpos: np.ndarray, offset: ArrayLike) -> np.ndarray:
+        """A pose, shifted by this vector as far as the base can go that way."""
+        moved = qpos.copy()
+        # The base's slides come first, where qpos and qvel have the same indices.
+        moved[self.skeleton.sliding_dofs] += offset @ self.skeleton.slide_axes(self.standing)
+        return moved
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
         """The actuators' commands for actions in [-1, 1]."""

@@ -11,7 +11,7 @@ from lope.sim.robot.skeleton import Skeleton, driven_joints
 from lope.sim.robot.sources import compile_spec
 from lope.sim.robot.stance import Stance
 from lope.sim.robot.urdf import is_urdf
-from lope.sim.scene import FLOOR, PREFIX, add_solid, takes_greater_friction
+from lope.sim.scene import FLOOR, PREFIX, add_solid, can_collide, takes_greater_friction
 
 CONTACT_FIELDS = (
     "contype",
@@ -150,10 +150,9 @@ def _split_foot(skeleton: Skeleton, stance: Stance, foot: int) -> tuple[list[int
     """The collision shapes on a foot's body that are the foot, and those that are the shin."""
     model, data = stance.model, copy.copy(stance.data)
     mujoco.mj_kinematics(model, data)
-    colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
-    colliding[[*model.pair_geom1, *model.pair_geom2]] = True
     below = [body for body in range(model.nbody) if foot in skeleton.chain(body)]
-    geoms = np.flatnonzero(colliding & np.isin(model.geom_bodyid, below + _tied_to(skeleton, foot)))
+    on_it = np.isin(model.geom_bodyid, below + _tied_to(skeleton, foot))
+    geoms = np.flatnonzero(can_collide(model) & on_it)
     lowest = np.array([mujoco.mj_geomDistance(model, data, FLOOR, g, 1e6, None) for g in geoms])
     on_the_sole = lowest - lowest.min() < SOLE_TOP * stance.size
     is_foot = on_the_sole | (data.geom_xpos[geoms, 2] - lowest.min() < FOOT_TOP * stance.size)

@@ -39,7 +39,7 @@ def harmless_shortcuts(body: Body, barred: Collection[str] = ()) -> dict[Shortcu
     """Those that change something, and leave a brief trial of the robot as it was. Each comes
     with what it does."""
     chosen: dict[Shortcut, str] = {}
-    faithful = None
+    body, faithful = body.flat, None
     for name, take in SHORTCUTS.items():
         cheap = cheap_copy(body, chosen)
         if name not in barred and (change := take(cheap)):
@@ -99,6 +99,8 @@ def _less_self_collision(body: Body) -> str | None:
     for of_bodies, of_geoms in ((model.body_contype, kinds), (model.body_conaffinity, affinities)):
         of_bodies[:] = 0  # The broad phase goes by each body's union of its geoms' bits.
         np.bitwise_or.at(of_bodies, model.geom_bodyid, of_geoms)
+    if body.terrain and "many-legged" in body.tags:  # Its bounds take in every shape anyway.
+        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
     return f"{spared.sum()} shapes that touch the ground and walls, but not the robot"
 
 

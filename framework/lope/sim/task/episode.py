@@ -39,9 +39,10 @@ class Episode:
     def jumps(self, least_rise: float) -> dict[int, float]:
         """The rise of the centre of mass in each flight where it is enough, by take-off step.
 
-        Tiptoeing has no flight, and tucking the legs does not lift the centre of mass.
+        Tiptoeing has no flight, and tucking the legs does not lift the centre of mass. Nor does
+        ground that falls away.
         """
-        height = self.trace["height"]
+        height = self.trace["position"][:, 2]
         rises = {
             int(start): height[start:stop].max() - height[start]
             for start, stop in _spells(self.airborne)

@@ -14,9 +14,11 @@ from lope.envs.background import Background
 from lope.envs.environments import Environments, Outcome, Trace
 from lope.envs.spaces import Layout
 from lope.sim.camera import Camera
+from lope.sim.height_field import CURRICULUM, nearest_scale
 from lope.sim.physics import Physics
 from lope.sim.robot.body import Body
 from lope.sim.robot.couplings import Couplings
+from lope.sim.scene import FLOOR
 from lope.sim.task.episode import READINGS, Episode
 from lope.sim.task.judge import summarise, verdict
 from lope.sim.task.measurements import FIELDS, Measurements, Memory
@@ -28,12 +30,15 @@ from lope.sim.task.settings import (
     ObservationSettings,
     SharedSettings,
 )
+from lope.sim.terrain.seating import Seating
+
+START_SPREAD = 0.3  # of L, around a place to start on terrain
 
 
 class Locomotion(Environments):
     unsaved = {
         *("body", "pieces", "shared", "shares", "steered", "fixed_command", "varies_model"),
-        *("everyone", "now", "camera", "background"),
+        *("everyone", "now", "camera", "background", "seating"),
     }
 
     def __init__(
@@ -54,6 +59,7 @@ class Locomotion(Environments):
         self.background = Background(background)
         self.everyone = np.arange(self.count)
         self.camera: Camera | None = None
+        self.seating = Seating(body) if body.terrain else None
 
         varying = {name for command in pieces.command for name in command.varies()}
         self.shared = cast(LocomotionSettings, SharedSettings(task, varying))
@@ -111,7 +117,7 @@ class Locomotion(Environments):
         self.place(rows)
         self.physics.forward(rows)
         now = self._measure()
-        memory.take_off_height[rows] = now.height[rows]
+        memory.take_off_height[rows] = now.position[rows, 2]
         for command in self.pieces.command:
             command.on_start(now, self.task, rows)
 
@@ -122,6 +128,25 @@ class Locomotion(Environments):
             couplings, field = Couplings(self.body.skeleton), self.physics.field
             for row in rows:
                 couplings.restore(field("qpos")[row], field("qvel")[row])
+        if self.seating:
+            self._carry_onto_terrain(self.seating, rows)
+
+    def _carry_onto_terrain(self, seating: Seating, rows: np.ndarray) -> None:
+        """Starts pose a robot as if on a level floor, at the origin."""
+        task, qpos, places = self.task, self.physics.field("qpos"), np.zeros(len(rows), complex)
+        if task.terrain.scatter and not (task.terrain.file or task.walls or task.route):
+            nudges = START_SPREAD * self.body.size * self.rng.uniform(-1, 1, (len(rows), 2))
+            places = self.rng.choice(seating.terrain.starts, len(rows)) + nudges @ [1, 1j]
+        floors = self._floors(rows)
+        for index, row in enumerate(rows):
+            floor = None if floors is None else floors[index]
+            qpos[row] = seating.carry(qpos[row], places[index], floor)
+
+    def _floors(self, rows: np.ndarray) -> np.ndarray | None:
+        """Each robot's own height field, where a curriculum scales the terrain."""
+        if self.body.terrain and any(each.name == CURRICULUM for each in self.pieces.curricula):
+            return nearest_scale(self.now.level(CURRICULUM)[rows])
+        return None
 
     def advance(
         self, actions: np.ndarray, mask: np.ndarray, meanwhile: Callable[[], None]
@@ -161,7 +186,7 @@ class Locomotion(Environments):
         memory.drive[rows] = memory.action[rows] = np.minimum(np.maximum(actions[rows], -1), 1)
         memory.previous_lengths[:] = self.physics.field("actuator_length")
         memory.previous_soles[:] = now.soles
-        np.copyto(memory.take_off_height, now.height, where=~now.airborne)
+        np.copyto(memory.take_off_height, now.position[:, 2], where=~now.airborne)
 
     def simulate(self, ids: np.ndarray | None) -> None:
         self.physics.field("ctrl")[:] = self.body.controls(self.memory.drive)
@@ -174,6 +199,8 @@ class Locomotion(Environments):
         for ending in self.pieces.endings:
             over = fell if ending.is_fall else finished
             np.logical_or(over, ending(self.now, self.shared), out=over)
+        if self.body.terrain:
+            return fell & ~self.now.at_edge, finished | self.now.at_edge
         return fell, finished
 
     def _measure(self) -> Measurements:
@@ -184,6 +211,8 @@ class Locomotion(Environments):
         fields = ModelFields(self.body.model, len(rows))
         for event in self.pieces.events:
             event.change_model(self.now, rows, fields)
+        if (floors := self._floors(rows)) is not None:
+            fields["geom_dataid"][:, FLOOR] = floors
         if fields:
             self.physics.set_model(rows, fields)
             self.varies_model = True

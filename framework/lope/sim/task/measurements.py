@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lope.base.state import Stateful
+from lope.sim.height_field import CURRICULUM, SCALES, nearest_scale
 from lope.sim.physics import Physics
 from lope.sim.robot.body import Body
+
+EDGE_MARGIN = 0.25  # of L: about as far as a foot swings in one step
 
 
 class Memory(Stateful):
@@ -75,8 +78,35 @@ class Measurements:
         sensors = physics.field("sensordata")
         self.velocity, self._touches = sensors[:, :3], sensors[:, 3:]
         self.position = physics.field("subtree_com")[:, body.skeleton.root]
-        self.height = self.position[:, 2]
+
+    def ground(self, places: np.ndarray) -> np.ndarray:
+        """The ground's height at places x + iy, which have a row per robot."""
+        if self.body.terrain is None:
+            return np.zeros(places.shape)
+        return (self.body.terrain.at(places).T * self._terrain_scales).T
+
+    @cached_property
+    def _terrain_scales(self) -> np.ndarray:
+        return SCALES[nearest_scale(self.level(CURRICULUM))]
+
+    def _above_ground(self, points: np.ndarray) -> np.ndarray:
+        if self.body.terrain is None:
+            return points[..., 2]
+        return points[..., 2] - self.ground(_as_complex(points))
+
+    @cached_property
+    def height(self) -> np.ndarray:
         """Of the centre of mass, above the ground beneath it."""
+        return self._above_ground(self.position)
+
+    @cached_property
+    def at_edge(self) -> np.ndarray:
+        """Whether the body or a foot has reached the edge of the terrain."""
+        if self.body.terrain is None:
+            return np.zeros(len(self.phase), bool)
+        places = _as_complex(np.concatenate([self.position[:, None], self.soles], 1))
+        inside = self.body.terrain.covers(places, EDGE_MARGIN * self.body.size)
+        return np.count_nonzero(~inside, 1) > 0
 
     def level(self, curriculum: str) -> np.ndarray:
         """Each robot's level in a curriculum, from 0 to 1; without that curriculum, 1."""
@@ -148,8 +178,11 @@ class Measurements:
 
     @cached_property
     def rise(self) -> np.ndarray:
-        """How far the centre of mass has risen since the robot was last on the ground."""
-        return (self.height - self.memory.take_off_height) * self.airborne
+        """How far the centre of mass has risen since the robot was last on the ground.
+
+        Ground that falls away beneath it adds nothing, so a step off a ledge is no jump.
+        """
+        return (self.position[:, 2] - self.memory.take_off_height) * self.airborne
 
     @cached_property
     def soles(self) -> np.ndarray:
@@ -170,7 +203,8 @@ class Measurements:
 
     @cached_property
     def foot_clearance(self) -> np.ndarray:
-        return self.soles[..., 2]
+        """How far each foot is above the ground beneath it."""
+        return self._above_ground(self.soles)
 
     @cached_property
     def foot_speed(self) -> np.ndarray:

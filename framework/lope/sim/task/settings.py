@@ -21,6 +21,7 @@ from lope.base.errors import LopeError, unknown
 from lope.base.settings import Settings, merge
 from lope.envs.environments import Environments
 from lope.sim.scene import Wall
+from lope.sim.terrain.settings import TerrainSettings
 
 BodyKind = Literal["legged", "one-legged", "biped", "many-legged", "swimmer", "planar", "steerable"]
 PieceSettings = dict[str, dict[str, Any] | None]
@@ -66,6 +67,8 @@ class LocomotionSettings(Settings):
     """Points to pass in order; the last is the goal. The robot's `place` is then observed."""
     walls: tuple[Wall, ...] = ()
     """Each from x, y to x, y. The robot's `place` is then observed."""
+    terrain: TerrainSettings = TerrainSettings()
+    """The ground. `terrain: stairs` is short for its kind."""
 
     speed: float = 0.0
     """The speed to keep: along x, or along the `route`."""
@@ -113,6 +116,8 @@ class LocomotionSettings(Settings):
                 name: term if isinstance(term, Mapping | None) else {"weight": term}
                 for name, term in terms.items()
             }
+        if isinstance(kind := plain.get("terrain"), str):
+            plain["terrain"] = {"kind": kind}
         deeper = {path: values[key] for key, path in cls.short_forms.items() if key in values}
         return merge(plain, deeper)
 

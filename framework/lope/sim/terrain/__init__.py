@@ -1,0 +1,1 @@
+"""Uneven ground: its settings, where its heights come from, and putting a robot on it."""

@@ -1,0 +1,42 @@
+"""What a task says about its ground."""
+
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveFloat, model_validator
+
+from lope.base.settings import Settings
+
+TerrainKind = Literal["flat", "rough", "slope", "stairs", "blocks", "mixed"]
+
+
+class TerrainSettings(Settings):
+    """The ground. Lengths are in the robot's size L."""
+
+    kind: TerrainKind = "flat"
+    """What to generate; `mixed` has patches of the four before it."""
+    file: str | None = None
+    """A grey picture or .npy of heights, as seen from above. It replaces any `kind`."""
+    height: PositiveFloat = 0.2
+    """That of a step, a block, the tallest bump, or a slope over one `tread`; or a file's top."""
+    tread: PositiveFloat = 1.0
+    """The least depth of a stair, and the scale of blocks and bumps."""
+    size: tuple[PositiveFloat, PositiveFloat] | None = None
+    """The extent along x and y. By default generated ground outlasts an episode's run."""
+    cell: PositiveFloat | None = None
+    """The grid's spacing: by default a third of a `tread`, or a file's own."""
+    seed: NonNegativeInt = 0
+    """Chooses the generated ground. Training gets another one than all else does."""
+    scatter: bool = True
+    """Start at many places of generated ground, unless the task has walls or a route."""
+    checksum: str | None = None
+    """Filled in from the file, to tell two maps apart."""
+
+    @property
+    def is_flat(self) -> bool:
+        return self.file is None and self.kind == "flat"
+
+    @model_validator(mode="after")
+    def _check_size(self) -> "TerrainSettings":
+        if self.file is not None and self.size is None:
+            raise ValueError("a file needs its size along x and y, as in size: [40, 40]")
+        return self

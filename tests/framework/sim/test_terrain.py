@@ -1,0 +1,425 @@
+"""Uneven ground: what is built, what is measured on it, the scan, and the curriculum."""
+
+import shutil
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+from PIL import Image
+
+import lope
+from lope.config.world import make_body, make_environments, resolve_world
+from lope.runs.folder import encode_model
+from lope.sim.robot.shortcuts import SHORTCUTS
+from lope.sim.terrain.seating import standing_on_the_ground
+from lope.testing.checks import first_difference
+
+FILES = Path(__file__).parents[2] / "files"
+DOG, PUP, BIPED = (
+    str(FILES / name) for name in ("robots/plain.xml", "pup.urdf", "robots/long-heels.urdf")
+)
+SMALL = {"size": [40, 40]}
+
+
+@pytest.fixture
+def make(registry):
+    def environments(terrain, robot=DOG, count=1, training=False, shortcuts=(), **task):
+        task = {"name": "walk", "terrain": terrain, "observations": {"scan": {}}} | task
+        world = resolve_world(registry, {"robot": robot, "task": task})
+        envs = make_environments(registry, world, count, 0, training=training, shortcuts=shortcuts)
+        envs.reset()
+        return envs
+
+    return environments
+
+
+def mapped(heights, size=20, **settings):
+    """A map with its heights in L."""
+    np.save("map.npy", heights)
+    return {
+        "file": "map.npy",
+        "size": [size, size],
+        "height": float(np.ptp(heights)) or 1,
+    } | settings
+
+
+def plateau(height, points=41):
+    """Level ground at this height, but for one corner."""
+    heights = np.full((points, points), float(height))
+    heights[0, 0] = 0
+    return mapped(heights)
+
+
+def step(envs, action=0.0):
+    return envs.step(np.full((envs.count, envs.body.model.nu), action), np.ones(envs.count, bool))
+
+
+def put(envs, qpos):
+    envs.physics.field("qpos")[:] = qpos
+    envs.physics.forward(None)
+    return envs._measure()
+
+
+def scan(envs):
+    """By each point's place."""
+    (group,) = (each for each in envs.pieces.observations if each.name == "scan")
+    return dict(zip(group.columns(envs.body), group(envs.now, envs.task)[0], strict=True))
+
+
+def sounded(model, places):
+    """The ground's heights, by MuJoCo's own rays."""
+    data, down = mujoco.MjData(model), np.array([0, 0, -1.0])
+    mujoco.mj_kinematics(model, data)
+    starts = (np.array([each.real, each.imag, 99]) for each in places)
+    return 99 - np.array([mujoco.mj_rayHfield(model, data, 0, each, down) for each in starts])
+
+
+def section(envs, length=8):
+    """The heights in L from the middle along x, at each point of the grid."""
+    body = envs.body
+    places = np.arange(0, length * body.size, body.terrain.spacing[0]) + 1e-7j
+    return sounded(body.model, places) / body.size
+
+
+@pytest.mark.parametrize("kind", ["rough", "slope", "stairs", "blocks", "mixed"])
+def test_the_measured_ground_is_the_simulated_one_and_training_has_another(make, kind):
+    envs, training = (make({"kind": kind, "size": [50, 36]}, training=each) for each in (0, 1))
+    places = envs.body.size * np.random.default_rng(0).uniform(-1, 1, (200, 2)) @ [25, 18j]
+    heights = envs.now.ground(places[None])[0]
+    np.testing.assert_allclose(heights, sounded(envs.body.model, places), atol=1e-6)
+    assert np.ptp(heights) > 0.1 * envs.body.size
+    assert np.std(heights - training.now.ground(places[None])[0]) > 0.02 * envs.body.size
+    assert 2 * envs.body.model.hfield_size[0, :2] / envs.body.size == pytest.approx([50, 36])
+
+
+@pytest.mark.parametrize(("cell", "tread"), [(None, 1), (0.125, 1), (0.5, 1.5)])
+def test_steps_slopes_blocks_and_bumps_have_the_height_that_was_asked_for(make, cell, tread):
+    def ground(kind):
+        return make({"kind": kind, "height": 0.31, "cell": cell, "tread": tread} | SMALL)
+
+    rises = np.abs(np.diff(section(ground("stairs"))))
+    assert set(rises.round(4)) == {0, 0.31} and 3 <= np.count_nonzero(rises > 0.1) <= 6
+    gradients = np.abs(np.diff(section(ground("slope")))) / (cell or 1 / 3)
+    assert gradients.max() == pytest.approx(0.31 / tread, rel=1e-3)
+    for envs in map(ground, ("blocks", "rough")):
+        assert envs.body.model.hfield_size[0, 2] / envs.body.size == pytest.approx(0.31)
+
+
+def test_stairs_go_both_ways_and_a_seed_chooses_the_ground(make):
+    ends = [
+        np.diff(section(make({"kind": "stairs", "seed": seed} | SMALL))).sum() for seed in range(6)
+    ]
+    assert min(ends) < 0 < max(ends)
+
+
+@pytest.mark.parametrize("robot", [DOG, "walker", "ant"])
+@pytest.mark.parametrize("source", ["generated", "file"])
+def test_every_start_is_seated_on_the_ground(make, robot, source):
+    bumps = mapped(0.4 * np.random.default_rng(0).random((30, 30)))
+    envs = make(bumps if source == "file" else {"kind": "mixed", "height": 0.5}, robot, count=20)
+    body, starts = envs.body, set()
+    for _ in range(5):
+        envs.reset()
+        starts |= set((envs.now.position[:, 0] / (4 * body.size)).round())
+        assert (envs.now.foot_clearance.min(1) < 0.15 * body.size).all()
+        for data in map(envs.physics.data, range(envs.count)):
+            mujoco.mj_forward(body.model, data)
+            assert data.contact.dist.min(initial=0) > -0.005
+    assert (len(starts) > 1) == (source == "generated")
+    highest = envs.now.position[:, 2] + 0.005
+    for _ in range(6):
+        step(envs)
+        assert (envs.now.position[:, 2] < highest).all()
+
+
+@pytest.mark.parametrize("task", ["walk", "jump"])
+def test_raising_the_ground_changes_nothing(make, task):
+    low, high = make({}, PUP, name=task), make(plateau(4), PUP, name=task)
+    assert high.now.position[0, 2] - low.now.position[0, 2] == pytest.approx(4 * low.body.size)
+    for envs in (low, high):
+        envs.physics.field("qvel")[:, 2] = 1.5
+    for _ in range(12):
+        outcomes = step(low), step(high)
+        for name in ("observation", "reward", "terminated"):
+            np.testing.assert_allclose(*(getattr(each, name) for each in outcomes), atol=1e-4)
+        np.testing.assert_allclose(low.now.rise, high.now.rise, atol=1e-6)
+    assert low.now.rise[0] > 0.05
+    put(high, high.body.moved(high.body.standing.qpos, [0, 0, 3.4 * high.body.size]))
+    assert high.pieces.endings[1].name == "low" and high.pieces.endings[1](high.now, high.task)
+
+
+def test_running_off_a_ledge_is_no_jump(make):
+    envs = make(mapped(np.tile(3.0 * (np.arange(41) <= 22), (41, 1))), start_noise=0)
+    envs.physics.field("qvel")[:, 0], rises = 4, []
+    for _ in range(10):
+        step(envs)
+        rises.append(envs.now.rise[0])
+    assert envs.now.height[0] > 2 * envs.body.size and max(rises) < 0.1 * envs.body.size
+
+
+def test_box_feet_stand_on_a_fine_map_as_on_a_plane(make):
+    plane, field = (make(each, BIPED, start_noise=0) for each in ({}, plateau(1, points=1000)))
+    for _ in range(12):
+        step(plane), step(field)
+    assert field.now.contact.all() and field.now.height == pytest.approx(
+        plane.now.height, abs=0.002
+    )
+    np.testing.assert_allclose(field.now.velocity, plane.now.velocity, atol=0.02)
+
+
+@pytest.mark.parametrize("robot", [DOG, str(FILES / "robots/pairs-only.xml"), "ant"])
+@pytest.mark.parametrize("shortcuts", [(), tuple(SHORTCUTS)])
+def test_feet_on_a_step_are_down_and_the_trunk_on_it_is_a_fall(make, robot, shortcuts):
+    envs = make(mapped(np.pad(np.ones((15, 15)), 13)), robot, shortcuts=shortcuts, start_noise=0)
+    assert not any(step(envs).terminated[0] for _ in range(20)) and envs.now.contact.all()
+    on_its_back = envs.body.standing.qpos.copy()
+    on_its_back[2:7] = envs.body.size + 0.02, 0, 1, 0, 0
+    assert put(envs, on_its_back).other_contact.all()
+
+
+@pytest.mark.parametrize("terrain", [{}, {"kind": "stairs"} | SMALL])
+def test_a_foot_just_under_the_surface_has_next_to_no_clearance(make, terrain):
+    envs = make(terrain, start_noise=0)
+    now = put(envs, envs.body.moved(envs.physics.field("qpos")[0], [0, 0, -0.002]))
+    np.testing.assert_allclose(now.foot_clearance, -0.002, atol=3e-4)
+
+
+def test_the_edge_ends_an_episode_with_no_fall_and_scans_as_the_deepest_drop(make):
+    heights = np.full((41, 41), 9.0)
+    heights[:, :3] = 0
+    envs = make(mapped(heights), start_noise=0)
+    start, size = envs.physics.field("qpos")[0].copy(), envs.body.size
+    put(envs, envs.body.moved(start, [8.5 * size, 0, 0]))
+    assert not step(envs).ended.any()
+    past_the_edge = scan(envs)["x+2.4y+0"]
+    put(envs, envs.body.moved(start, [-8.3 * size, 0, 0]))
+    assert past_the_edge == scan(envs)["x-1.2y+0"] == -3 * size
+    put(envs, envs.body.moved(start, [0, 12 * size, -10 * size]))
+    outcome = step(envs)
+    assert (outcome.truncated[0], outcome.terminated[0], outcome.valid[0]) == (True, False, True)
+
+
+def test_the_scan_reads_high_ground_and_turns_with_the_heading_alone(make):
+    envs = make(mapped(np.tile(2.5 * (np.arange(41) >= 24), (41, 1))), start_noise=0)
+    qpos, level = envs.physics.field("qpos")[0].copy(), scan(envs)
+    assert level["x+2.4y+0"] == pytest.approx(2.5 * envs.body.size, abs=1e-3)
+    assert level["x-1.2y+0"] == pytest.approx(0, abs=1e-3)
+    qpos[3:7] = np.cos(np.radians(10)), 0, np.sin(np.radians(10)), 0
+    qpos[7:] = np.linspace(-1.5, 1.5, 8)
+    put(envs, qpos)
+    assert scan(envs) == pytest.approx(level)
+    qpos[:2], qpos[3:7] = (envs.body.size, 0), (0.5**0.5, 0, 0, 0.5**0.5)
+    put(envs, qpos)
+    turned = scan(envs)
+    assert turned["x+0y-1.2"] == pytest.approx(level["x+2.4y+0"])
+    assert turned["x+0y+1.2"] == turned["x+2.4y+0"] == level["x-1.2y+0"]
+
+
+RAMP = np.tile(np.linspace(0, 1, 21), (11, 1))
+
+
+def save_as(name, heights):
+    if name.endswith(".npy"):
+        np.save(name, heights)
+    else:
+        Image.fromarray(heights).save(name)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("name", "heights"),
+    [
+        ("grey.png", np.uint8(40 + 200 * RAMP + 0.5)),
+        ("colour.PNG", np.uint8(np.dstack([200 * RAMP + 0.5, 100 * RAMP + 0.5, 0 * RAMP]))),
+        ("16-bit.png", np.uint16(30_000 + 20 * RAMP + 0.5)),
+        ("float.tif", np.float32(RAMP - 5)),
+        ("surveyed.npy", 1e7 + RAMP),
+        ("whole.npy", np.int8(200 * RAMP - 100)),
+        ("one-row.npy", RAMP[:1]),
+        ("large.npy", np.tile(np.linspace(0, 1, 3000, dtype=np.float32), (1100, 1))),
+    ],
+)
+def test_a_height_map_works_as_people_save_it(make, name, heights):
+    envs = make({"kind": "stairs", "file": save_as(name, heights), "size": [20, 10], "height": 2})
+    places = envs.body.size * np.array([-9.999, -5 + 4j, 0, 7.5 - 4j, 9.999])
+    measured = sounded(envs.body.model, places) / envs.body.size
+    np.testing.assert_allclose(measured, [0, 0.5, 1, 1.75, 2], atol=0.02)
+
+
+def test_a_maps_top_row_lies_toward_y_and_a_blank_one_is_level(make):
+    envs = make(mapped(np.array([[1.0, 1], [0, 0]])))
+    assert np.diff(sounded(envs.body.model, [-1j, 1j])) == pytest.approx(0.1)
+    envs = make(mapped(np.full((9, 9), 3)))
+    assert sounded(envs.body.model, [0j, 1 + 1j]) == pytest.approx(0)
+    assert not any(step(envs).ended[0] for _ in range(10))
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (np.zeros((0, 4)), "must have rows and columns|cannot read"),
+        (np.zeros(7), r"must have rows and columns of numbers, not shape \(7,\)"),
+        (np.array([["a", "b"]]), "must have rows and columns of numbers"),
+        (np.array([[{}, {}]]), "cannot read the height map"),
+        (np.full((3, 3), np.nan), "NaN or infinity at 9 of its 9 points"),
+        (np.array([[0, 1], [np.inf, 0]]), "NaN or infinity at 1 of"),
+        ("", "cannot read the height map"),
+        ("1 2 3", "cannot read the height map"),
+    ],
+)
+def test_a_bad_height_map_is_refused(make, content, reason):
+    names = ["map.npy", "map.png"] if isinstance(content, str) else [save_as("map.npy", content)]
+    for name in names:
+        if isinstance(content, str):
+            Path(name).write_text(content)
+        with pytest.raises(lope.LopeError, match=reason):
+            make({"file": name, "size": [20, 20]})
+
+
+def test_a_huge_height_map_is_refused_before_it_is_read(make):
+    np.lib.format.open_memmap("huge.npy", "w+", np.uint8, (20_000, 20_000))
+    Image.new("1", (10_001, 10_001)).save("huge.png", compress_level=1)
+    for name in ("huge.npy", "huge.png"):
+        with pytest.raises(lope.LopeError, match="scale it down"):
+            make({"file": name, "size": [20, 20]})
+
+
+@pytest.mark.parametrize(
+    ("robot", "terrain", "reason"),
+    [
+        (DOG, {"file": "none.png", "size": [9, 9]}, "there is no height map none.png"),
+        (DOG, {"file": "none.png"}, "a file needs its size"),
+        (DOG, "stars", "task.terrain.kind"),
+        (DOG, {"kind": "rough", "size": [3, 30]}, "leaves this robot no room"),
+        (DOG, {"kind": "rough", "size": [3000, 30]}, "cells across"),
+        (DOG, {"kind": "stairs", "cell": 0.8}, "at least two cells"),
+        (BIPED, {"kind": "stairs", "cell": 0.02}, "feet would sink"),
+        ("swimmer", "rough", "needs a robot with legs"),
+    ],
+)
+def test_ground_that_cannot_be_built_is_refused(make, robot, terrain, reason):
+    with pytest.raises(lope.LopeError, match=reason):
+        make(terrain, robot, name="forward")
+
+
+def test_walls_stand_on_the_highest_ground_and_keep_the_start_in_place(make):
+    envs = make({"kind": "stairs", "height": 1}, count=4, name="narrow-hallway")
+    wall = envs.body.model.geom(1)
+    assert wall.pos[2] + wall.size[2] == pytest.approx(envs.body.terrain.top + 2 * envs.body.size)
+    assert np.abs(envs.now.position[:, :2]).max() < 0.05
+
+
+def test_a_run_keeps_its_map_and_exports_it(tiny):
+    Path("tasks").mkdir()
+    np.save("tasks/hill.npy", RAMP)
+    Path("tasks/hill.yaml").write_text(
+        "extends: walk\nterrain: {file: hill.npy, size: [20, 10], height: 2}"
+    )
+    run = lope.train("walker", "tasks/hill.yaml", settings=tiny | {"steps": 32})
+    shutil.rmtree("tasks")
+    run = lope.resume(shutil.move(run.path, "moved"), steps=64)
+    env = lope.make_env(run)
+    body = make_body(run.config)[0]  # What the export writes out.
+    encode_model(body.spec, Path("hill.mjz"))
+    for model in (env.model, mujoco.MjSpec.from_file("hill.mjz").compile()):
+        assert sounded(model, [0j, 5 * body.size]) / body.size == pytest.approx([1, 1.5], abs=1e-4)
+    lifted = standing_on_the_ground(body) - body.standing.qpos
+    assert lifted.max() == pytest.approx(body.size, rel=0.05)
+
+
+@pytest.mark.usefixtures("graphics")
+def test_a_picture_shows_the_ground_around_the_robot(make):
+    heights = np.zeros((200, 200))
+    heights[:, 152:] = 2
+    envs = make(mapped(heights, size=60))
+    level = envs.render().astype(int)
+    put(envs, envs.body.moved(envs.physics.field("qpos")[0], [-5 * envs.body.size, 0, 0]))
+    elsewhere = envs.render()
+    put(envs, envs.body.moved(envs.physics.field("qpos")[0], [19 * envs.body.size, 0, 0]))
+    by_the_wall = envs.render()
+    envs.close()
+    assert np.abs(by_the_wall - level).mean() > 5 * np.abs(elsewhere - level).mean()
+
+
+def test_a_flat_run_is_judged_on_terrain_and_is_a_parent_that_learns_to_see_it(walked, tiny):
+    Path("hills.yaml").write_text(
+        "extends: walk\nseconds: 0.5\nterrain: slope\nobservations: {scan: {}}"
+    )
+    assert lope.evaluate(walked, task="hills.yaml", episodes=1)["length_mean"] > 1
+    child = lope.train("walker", "hills.yaml", init=walked, settings=tiny | {"steps": 16})
+    started, parent = lope.load(child), lope.load(walked)
+    observation = lope.make_env(child).reset(seed=0)[0]
+    is_scan = np.char.startswith(started.spaces.layout.observation_names, "scan/")
+    observation[is_scan] = np.linspace(-1, 1, 7)
+    np.testing.assert_allclose(
+        started.act(observation), parent.act(observation[~is_scan]), atol=1e-3
+    )
+    with pytest.raises(lope.LopeError, match="only from flat ground to flat ground"):
+        lope.train("walker", "hills.yaml", init=walked, settings={"transfer.carry": ["experience"]})
+
+
+def follow(envs, share):
+    """An episode in which each robot moves at a share of its command, wherever that leads."""
+    ended, qvel = np.zeros(envs.count, bool), envs.physics.field("qvel")
+    envs.simulate = lambda ids: envs.physics.forward(ids)
+    while not ended.all():
+        qvel[:] = 0
+        qvel[:, :2] = share[:, None] * envs.now.command[:, :2]
+        ended |= envs.step(np.zeros((envs.count, envs.body.model.nu)), ~ended).ended
+    envs.reset()
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [{"turn": [0.3, 0.3]}, {"forward": [-0.6, 0.6], "seconds": 0.02}, {"forward": [0.01, 0.01]}],
+    ids=["circle", "out and back", "creep"],
+)
+def test_a_follower_is_promoted_to_higher_ground_however_it_is_told_to_go(make, commands):
+    curricula = {"terrain": {"first_level": 0, "step": 0.5}}
+    task = {"commands": commands, "curricula": curricula, "seconds": 0.06, "start_noise": 0}
+    envs = make({"kind": "stairs", "height": 0.4} | SMALL, count=2, training=True, **task)
+    places = envs.body.size * (np.arange(24) / 3 + 1e-7j)
+    for level in (0, 0.5, 1):
+        assert envs.now.level("terrain").tolist() == [level, level]
+        simulated = sounded(envs.physics.batch.get_model(1), places)
+        steps = np.abs(np.diff(simulated)) / envs.body.size
+        assert steps.max() == pytest.approx(0.4 * level, abs=1e-3)
+        np.testing.assert_allclose(
+            envs.now.ground(np.tile(places, (2, 1)))[1], simulated, atol=1e-6
+        )
+        np.testing.assert_allclose(envs.now.foot_clearance, 0, atol=1e-3)
+        follow(envs, np.ones(2))
+
+
+def test_each_robot_has_its_own_level_in_both_curricula_and_stands_on_its_own_ground(make):
+    task = {
+        "commands": {"forward": [0.9, 0.9], "sideways": [0, 0]},
+        "curricula": {"terrain": {"first_level": 0.5}, "speed_range": {"first_level": 0.5}},
+        "seconds": 0.06,
+    }
+    envs = make(plateau(3), count=3, training=True, **task)
+    envs.physics.field("qpos")[2, 3:7] = 0, 1, 0, 0  # On its back.
+    follow(envs, np.array([1, 0, 1]))
+    del envs.simulate
+    outcomes = [step(envs) for _ in range(10)]
+    for name in ("level/terrain", "level/speed_range"):
+        assert outcomes[-1].figures[name] == pytest.approx([0.6, 0.4, 0.4])
+    assert envs.now.contact.all()
+    assert envs.now.soles[:, 0, 2] / envs.body.size == pytest.approx([1.8, 1.2, 1.2], abs=0.03)
+
+
+def test_levels_survive_a_resume(tiny):
+    curricula = {"terrain": {"promote_above": -1, "demote_below": -2}}
+    terrain = {"kind": "mixed", "size": [70, 20]}
+    settings = tiny | {"task": {"terrain": terrain, "curricula": curricula, "seconds": 0.1}}
+    settings |= {"buffer.warmup": 10_000, "horizon": 320, "log_every": 64}
+    whole = lope.train("walker", "walk", settings=settings | {"steps": 320})
+    halves = lope.resume(
+        lope.train("walker", "walk", settings=settings | {"steps": 160}), steps=320
+    )
+    assert (
+        first_difference(halves.load_checkpoint()["envs"], whole.load_checkpoint()["envs"]) is None
+    )
+    levels = [row["level/terrain"] for row in whole.metrics if "level/terrain" in row]
+    assert levels[:5] == pytest.approx([0.2, 0.3, 0.4, 0.5, 0.6])

@@ -41,7 +41,15 @@ RunPath = str | os.PathLike[str]
 REPLACED = ".replaced"
 """Where a pipeline or a sweep keeps the runs that it has trained anew."""
 HEIGHT_MAP = "terrain.npy"
-FIRST_FILES = {LOCK, SOFT_LOCK, "versions.json", "robot.mjz", HEIGHT_MAP, "checkpoint", "config.yaml"}
+FIRST_FILES = {
+    LOCK,
+    SOFT_LOCK,
+    "versions.json",
+    "robot.mjz",
+    HEIGHT_MAP,
+    "checkpoint",
+    "config.yaml",
+}
 INCIDENTAL = ("threads", "device", "backend", "precision", "log_every", "checkpoint_seconds")
 RECORDED_PACKAGES = ("lope", "torch", "mujoco", "gymnasium", "numpy")
 

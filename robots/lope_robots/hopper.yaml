@@ -5,3 +5,4 @@ joint_ranges:
 armature: 0.01  # With the file's 1 kg m^2 in each joint, running levels off near 2.5 m/s.
 time_step: 0.003125
 contact_time: 0.01
+servos: false

@@ -19,6 +19,9 @@ class Fixed(Command):
     def varies(self) -> Set[str]:
         return set()
 
+    def is_even(self) -> bool:
+        return True
+
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         body = now.body
         now.command[rows] = task.speed * body.unit_speed, 0, 0
@@ -58,6 +61,9 @@ class Ranges(Command):
     def varies(self) -> Set[str]:
         optional = ("period", "duty", "body_height", "jump_height")
         return {"speed", *(name for name in optional if getattr(self, name))}
+
+    def is_even(self) -> bool:
+        return sum(self.sideways) == sum(self.turn) == 0
 
     def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         body = now.body

@@ -117,6 +117,9 @@ class Push(Event):
     seconds: PositiveFloat = 3.0
     """The mean time between pushes."""
 
+    def is_even(self) -> bool:
+        return True
+
     def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         body, skeleton = now.body, now.body.skeleton
         pushed = rows[now.rng.random(len(rows)) < body.step_seconds / self.seconds]

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from lope.sim import Body, LocomotionSettings, Measurements, Observation
+from lope.sim import Body, LocomotionSettings, Measurements, Observation, Reflection
 from lope_tasks.events import Dynamics
 
 CommandPart = Literal["velocity", "period", "duty", "foot_phases", "body_height", "jump_height"]
+ACROSS = np.array([1, -1, 1])
 
 
 def _is_flat(body: Body) -> bool:
@@ -38,6 +39,10 @@ def _cosine_and_sine(turns: np.ndarray) -> np.ndarray:
     return turns.view(float).reshape(-1, 2)
 
 
+def _first_angle(body: Body) -> int:
+    return int(body.model.jnt_qposadr[body.skeleton.joints[0]])
+
+
 def _joint_columns(body: Body, addresses: np.ndarray, end: int) -> list[str]:
     joints = body.skeleton.joints
     widths = np.diff([*addresses[joints], end])
@@ -59,6 +64,9 @@ class Height(Observation):
     def noise(self, body: Body) -> float:
         return 0.01 * body.size
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.unchanged(1)
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.height[:, None]
 
@@ -73,6 +81,9 @@ class Up(Observation):
 
     def noise(self, body: Body) -> float:
         return 0.02
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(signs=ACROSS[_moving_axes(now.body)])
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.attitude[:, 2].take(_moving_axes(now.body), 1)
@@ -89,6 +100,9 @@ class Velocity(Observation):
     def noise(self, body: Body) -> float:
         return 0.05
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(signs=ACROSS[_moving_axes(now.body)])
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return _in_torso_frame(now, now.velocity, _moving_axes(now.body))
 
@@ -103,6 +117,9 @@ class Spin(Observation):
 
     def noise(self, body: Body) -> float:
         return 0.1
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(signs=-ACROSS[_spinning_axes(now.body)])
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return _in_torso_frame(now, now.spin, _spinning_axes(now.body))
@@ -120,24 +137,30 @@ class Heading(Observation):
     def noise(self, body: Body) -> float:
         return 0.02
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(signs=[1, -1])
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return _cosine_and_sine(now.heading)
 
 
 class Angle(Observation):
-    """Each joint's position."""
+    """Each joint's position, but for a wheel's."""
 
     name = "angle"
 
     def columns(self, body: Body) -> Sequence[str]:
-        return _joint_columns(body, body.model.jnt_qposadr, body.model.nq)
+        names = _joint_columns(body, body.model.jnt_qposadr, body.model.nq)
+        return [names[column - _first_angle(body)] for column in body.angle_columns]
 
     def noise(self, body: Body) -> float:
         return 0.01
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return now.body.mirror.angles.only(now.body.angle_columns - _first_angle(now.body))
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        first = now.body.model.jnt_qposadr[now.body.skeleton.joints[0]]
-        return now.physics.field("qpos")[:, first:]
+        return now.physics.field("qpos").take(now.body.angle_columns, 1)
 
 
 class Rate(Observation):
@@ -150,6 +173,9 @@ class Rate(Observation):
 
     def noise(self, body: Body) -> float:
         return 0.5
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return now.body.mirror.rates
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         first = now.body.model.jnt_dofadr[now.body.skeleton.joints[0]]
@@ -164,6 +190,9 @@ class Activation(Observation):
     def columns(self, body: Body) -> Sequence[str]:
         return [str(index) for index in range(body.model.na)]
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return now.body.mirror.activations
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.physics.field("act")
 
@@ -175,6 +204,9 @@ class Contact(Observation):
 
     def columns(self, body: Body) -> Sequence[str]:
         return body.feet
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return now.body.mirror.feet
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.contact
@@ -188,6 +220,11 @@ class Clock(Observation):
     def columns(self, body: Body) -> Sequence[str]:
         return ["cos", "sin"]
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(
+            signs=[-1, -1] if now.body.mirror.clock_shift(now.foot_phases) else [1, 1]
+        )
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return _cosine_and_sine(np.exp(2j * np.pi * now.phase))
 
@@ -200,6 +237,9 @@ class Action(Observation):
     def columns(self, body: Body) -> Sequence[str]:
         return body.action_names
 
+    def mirror(self, now: Measurements) -> Reflection:
+        return now.body.mirror.actions
+
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.action
 
@@ -211,6 +251,9 @@ class Place(Observation):
 
     def columns(self, body: Body) -> Sequence[str]:
         return ["x", "y"]
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.of(signs=[1, -1])
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.position[:, :2]
@@ -226,6 +269,9 @@ class DynamicsFactors(Observation):
 
     def columns(self, body: Body) -> Sequence[str]:
         return ["mass", "friction", "strength"]
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.unchanged(len(self.columns(now.body)))
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return now.memory["dynamics_factors"]
@@ -245,6 +291,11 @@ class CommandShown(Observation):
             "foot_phases": [f"phase/{foot}" for foot in body.feet],
         }
         return [name for part in self._shown(body) for name in names.get(part, [part])]
+
+    def mirror(self, now: Measurements) -> Reflection:
+        # The feet keep their phases, since it is the clock that shifts.
+        columns = self.columns(now.body)
+        return Reflection.of(signs=[-1 if name in ("sideways", "turn") else 1 for name in columns])
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         velocity = now.command[:, :1] if now.body.skeleton.planar else now.command

@@ -20,7 +20,8 @@ from lope.runs.folder import output_folder
 from lope.sim import Body, RobotSettings
 from lope.sim.camera import Camera
 from lope.sim.robot.inspection import describe, hold_pose
-from lope.sim.robot.shortcuts import harmless_shortcuts
+from lope.sim.robot.mirror import Lopsided
+from lope.sim.robot.shortcuts import cheap_copy, harmless_shortcuts
 
 log = logging.getLogger("lope")
 
@@ -33,12 +34,18 @@ def check_robot(
     changes = merge({"robot.name": name}, settings)
     for key in changes.keys() - {"robot"}:
         raise unknown("setting", key, [f"robot.{field}" for field in RobotSettings.model_fields])
-    body = Body(robot_settings(registry, changes["robot"]))
-    lines = list(describe(body))
-    if body.feet:
-        problem = hold_pose(body)
-        lines.append(("stands", f"no: {problem}" if problem else "yes, by holding its pose"))
+    given = robot_settings(registry, changes["robot"])
+    body = Body(given)
+    lines = list(describe(body, given))
     shortcuts = harmless_shortcuts(body, barred=set_by_user(registry, changes["robot"]))
+    if body.feet:
+        problem = hold_pose(body) or hold_pose(cheap_copy(body, shortcuts))
+        lines.append(("stands", f"no: {problem}" if problem else "yes, by holding its pose"))
+    try:
+        body.confirm_mirror()
+        lines.append(("mirror", "yes, confirmed by simulation"))
+    except Lopsided as reason:
+        lines.append(("mirror", f"no: {reason}"))
     lines.append(
         (
             "training",

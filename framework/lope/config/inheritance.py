@@ -13,8 +13,10 @@ from lope.parts.recipe import settings_of
 from lope.parts.registry import Registry
 from lope.sim import Body, RobotSettings
 from lope.sim.robot.checksum import body_checksum
+from lope.sim.robot.settings import BY_ACTUATOR
 
-DRIVE_SETTINGS = ("servos", "stiffness", "damping", "torque_limit", "servo_reach", "control_hz")
+DRIVE_SETTINGS = ("servos", "keep_gains", "control_hz", *BY_ACTUATOR)
+FITTED_SETTINGS = ("knee_bend", "wheels", "inferred")
 
 Layer = Mapping[str, Any]
 
@@ -25,7 +27,8 @@ def inherited_world(parent: World, request: Layer) -> Layer:
     same = parent.robot and not is_yaml(name) and title_of(name) == parent.robot["name"]
     if not parent.robot or not (same or is_model(name)):
         return {"observe": parent.observe.model_dump()}
-    drive = {key: parent.robot[key] for key in DRIVE_SETTINGS}
+    keys = DRIVE_SETTINGS + FITTED_SETTINGS if same else DRIVE_SETTINGS
+    drive = {key: parent.robot[key] for key in keys if key in parent.robot}
     return {"observe": parent.observe.model_dump(), "robot": drive}
 
 

@@ -25,6 +25,7 @@ from lope.config.inheritance import (
 )
 from lope.config.machine_defaults import check_backend, machine_defaults, machine_tags
 from lope.config.schema import RunConfig, TransferSettings, World
+from lope.config.symmetry import uses_symmetry
 from lope.config.unused import check_used
 from lope.config.world import make_environments, resolve_world
 from lope.parts.agent import AverageCritic
@@ -97,7 +98,8 @@ def resolve(
     check_backend(config)
     if parent:
         check_transfer(registry, parents, config)
-    return config
+    wanted = config.symmetry if "symmetry" in values else None
+    return config.model_copy(update={"symmetry": uses_symmetry(registry, config, wanted)})
 
 
 def _default_algorithm(parents: Sequence[RunConfig]) -> str:

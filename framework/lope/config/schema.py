@@ -131,6 +131,8 @@ class RunConfig(Recipe, World):
     """Cut training episodes at this many steps, so that a stuck robot fills less of the data."""
     shortcuts: tuple[Shortcut, ...] = ()
     """How a robot's physics is made cheaper in training; by default all that is harmless."""
+    symmetry: bool = False
+    """Also learn from mirror images; by default wherever robot, task and algorithm allow it."""
     fall_outside: dict[NonNegativeInt, tuple[float, float]] = {}
     """Ranges for observation columns. In training only, leaving one counts as a fall."""
     discount: float = Field(default=0.99, ge=0, le=1)

@@ -148,6 +148,25 @@ def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
     return program
 
 
+def _actuator_metadata(body: Body, index: int) -> dict[str, Any]:
+    """In SI units at the joint. JSON has no infinity, so a lacking limit is null."""
+    drive = body.drives[index]
+    actuator = drive.actuator
+    joint = None if actuator.joint is None else body.model.joint(actuator.joint)
+    return {
+        "name": actuator.name,
+        "joint": joint and joint.name,
+        "kind": actuator.kind,
+        "gear": float(body.model.actuator_gear[index, 0]),
+        "stiffness": actuator.stiffness,
+        "damping": actuator.damping,
+        "joint_damping": drive.values.get("joint_damping"),
+        "torque_limit": drive.values.get("torque_limit"),
+        "speed_limit": drive.values.get("speed_limit"),
+        "joint_range": joint.range.tolist() if joint and joint.limited[0] else None,
+    }
+
+
 def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
     low, middle, high = body.commands.tolist()
     draws_periods = (task.command.get("ranges") or {}).get("period")
@@ -155,6 +174,7 @@ def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
         "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
         "action_names": body.action_names,
         "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
+        "actuators": [_actuator_metadata(body, index) for index in range(body.model.nu)],
         "control_period": body.step_seconds,
         "clock_period": None if draws_periods else task.period * body.unit_time,
         "torso": body.settings.torso,

@@ -4,6 +4,7 @@ A migration changes data only. It writes an old release's defaults into the run'
 that the run behaves as it did and no old code is kept. Each file states its own version.
 """
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,23 @@ import numpy as np
 import torch
 
 from lope.base.errors import LopeError
+from lope.base.paths import anchor
+from lope.base.settings import validate
 from lope.base.state import ADDED_LATER, State
 from lope.config.schema import RunConfig
 from lope.config.task_pieces import pieces_used
 from lope.config.world import make_body
+from lope.parts.recipe import settings_of
 from lope.runs.storage import check_format
+from lope.sim import Body, RobotSettings
 
 
 def migrate_config(values: dict[str, Any], file: Path) -> dict[str, Any]:
     if check_format(values.get("format"), file) == 1:
         try:
             values = _config_from_1(values)
+            if values.get("robot"):
+                values["robot"]["inferred"] = _servos_from_1(values["robot"], file.parent)
         except (KeyError, TypeError, AttributeError) as error:
             raise LopeError(f"{file} is not a whole config of format 1: {error!r}") from None
     return values
@@ -38,7 +45,7 @@ def migrate_checkpoint(state: State, version: int, config: RunConfig) -> State:
 
 def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     backend = "cuda-graph" if values.get("device") == "cuda" else "traced"
-    values = values | {"format": 2, "shortcuts": [], "backend": backend}
+    values = values | {"format": 2, "shortcuts": [], "symmetry": False, "backend": backend}
     if "optimiser" in values.get("learner", {}):  # A learner's own choice overruled the run's.
         values["optimiser"] = "adam"
     # A disturbance that is off now has no event, where it used to be 0.
@@ -48,8 +55,38 @@ def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     values["randomise"] = randomise
     if values.get("robot"):
         values["task"] = _task_from_1(values["task"])
-        values["robot"] = values["robot"] | {"up": "z"}
+        as_modelled = {"up": "z", "knee_bend": 0.0, "wheels": [], "keep_gains": True}
+        values["robot"] = values["robot"] | as_modelled
     return values
+
+
+def _servos_from_1(robot: dict[str, Any], folder: Path) -> dict[str, dict[str, float]]:
+    """The gains and limits that motors got when they were made servos."""
+    all_given = all(
+        isinstance(robot[key], float) for key in ("stiffness", "damping", "torque_limit")
+    )
+    if all_given or not robot["servos"]:
+        return {}
+    unchanged = {"servos": False, "stiffness": None, "damping": None, "torque_limit": None}
+    file = {"model": anchor(robot["model"], folder)}
+    body = Body(validate(RobotSettings, settings_of(robot) | unchanged | file, "robot"))
+    most = 4 * body.weight / body.gravity * 9.81 * body.size / max(len(body.feet), 2)
+
+    def given(key: str, name: str) -> float | None:
+        return robot[key].get(name) if isinstance(robot[key], dict) else robot[key]
+
+    servos = {}
+    for motor in (drive.actuator for drive in body.drives):
+        if motor.kind != "servo" and motor.joint is not None:
+            torque = given("torque_limit", motor.name) or min(motor.torque_limit, most)
+            stiffness = given("stiffness", motor.name) or min(most, 4 * torque)
+            damping = 0.1 * stiffness * math.sqrt(body.size / 9.81)
+            servos[motor.name] = {
+                "torque_limit": torque,
+                "stiffness": stiffness,
+                "damping": damping,
+            }
+    return servos
 
 
 def _task_from_1(task: dict[str, Any]) -> dict[str, Any]:
@@ -126,6 +163,7 @@ def _checkpoint_from_1(state: State, config: RunConfig) -> State:
     if "simulations" in envs:
         envs["physics"] = envs.pop("simulations")
     if config.robot:
+        state["fixed_settings"]["robot"]["inferred"] = config.robot["inferred"]
         _robots_from_1(state, config)
     return state
 

@@ -2,6 +2,7 @@
 
 from lope.envs.environments import Environments, Outcome, Trace
 from lope.envs.finite import FiniteModel
+from lope.envs.reflection import Reflection
 from lope.envs.spaces import Spaces
 from lope.sim.physics import Physics
 from lope.sim.robot.body import Body
@@ -38,6 +39,7 @@ __all__ = [
     "Observation",
     "Outcome",
     "Physics",
+    "Reflection",
     "Robot",
     "RobotSettings",
     "Spaces",

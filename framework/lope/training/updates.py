@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from lope.capture import Backend, Captured
 from lope.config.schema import RunConfig
+from lope.learning.batch import Batch
 from lope.parts.agent import Agent
 from lope.parts.interfaces import CPU, Buffer, Learner, Metrics, Sampler
+from lope.sim.task.locomotion import Locomotion
+from lope.training.mirroring import Mirroring
 
 
 class Updates:
@@ -13,6 +16,9 @@ class Updates:
 
     def __init__(self, learner: Learner, sampler: Sampler, agent: Agent, config: RunConfig) -> None:
         self.learner, self.buffer, self.device = learner, agent.setup.buffer, agent.setup.device
+        self.mirroring, envs = None, agent.setup.envs
+        if config.symmetry and isinstance(envs, Locomotion):
+            self.mirroring = Mirroring(envs.symmetry(), config.levels, self.device)
         whole_update = learner.captures == "update"
         self.with_sampling = whole_update and type(self.buffer).batches is Buffer.batches
         function = (
@@ -43,8 +49,11 @@ class Updates:
             return
         update = self.captured if self.learner.captures == "update" else self.learner.update
         for batch in self.buffer.batches():
-            yield update(batch if self.device == CPU else batch.to(self.device)) or {}
+            yield update(self._prepared(batch)) or {}
 
     def _sample_and_update(self) -> Metrics:
-        batch = self.buffer.sample()
-        return self.learner.update(batch if self.device == CPU else batch.to(self.device))
+        return self.learner.update(self._prepared(self.buffer.sample()))
+
+    def _prepared(self, batch: Batch) -> Batch:
+        batch = batch if self.device == CPU else batch.to(self.device)
+        return self.mirroring(batch) if self.mirroring else batch

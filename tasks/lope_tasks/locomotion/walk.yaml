@@ -25,4 +25,4 @@ variants:
       stride: {weight: 4}
       centred: {weight: 2}
       clearance: {weight: 2.5, height: 0.17}
-  steerable biped: {terms: {speed: {weight: 10, margin: 0.5}}}
+  steerable biped: {terms: {speed: {weight: 6, margin: 0.5}, footfall: {weight: 6}}}

@@ -7,6 +7,7 @@ import pytest
 
 import lope
 from lope.sim import Body, RobotSettings
+from lope.sim.robot.actuators import read_actuators
 from lope.sim.robot.inspection import hold_pose
 
 LEG = """
@@ -88,12 +89,12 @@ def test_a_standing_keyframe_is_preferred_to_a_fallen_one():
 @pytest.mark.parametrize(
     ("actuator", "facts", "expected"),
     [
-        (MOTOR, {}, [-3, 0, 5]),
-        ('<motor joint="a_knee" forcerange="-8 8"/>', {}, [-8, 0, 8]),
-        ('<motor joint="a_knee" gear="2"/>', {"torque_limit": 8}, [-4, 0, 4]),
+        (MOTOR, {"servos": False}, [-3, 0, 5]),
+        ('<motor joint="a_knee" forcerange="-8 8"/>', {"servos": False}, [-8, 0, 8]),
+        ('<motor joint="a_knee" gear="2"/>', {"servos": False, "torque_limit": 8}, [-4, 0, 4]),
         (
             '<position joint="a_knee" ctrlrange="-2.7 -0.9"/>',
-            {"pose": {"a_knee": np.degrees(-1.9)}, "feet": ["b_low"]},
+            {"pose": {"a_knee": np.degrees(-1.9)}, "feet": ["b_low"], "servo_reach": 60},
             [-2.7, -1.9, -0.9],
         ),
         ('<position joint="a_hip"/>', {"servo_reach": 90}, [-1, 0, 1]),
@@ -115,8 +116,8 @@ def test_a_yaml_file_overrides_guesses_and_sets_gains(root):
         "model: pup.urdf\ntorso: base\nstiffness: 2e1\ndamping: {front_left_hip: 0.7}\ntorque_limit: 30\n"
     )
     model = lope.make_env("my robots/chiot é.yaml", "walk").unwrapped.model
-    hip = model.actuator("front_left_hip")
-    assert (hip.gainprm[0], *hip.biasprm[1:3], *hip.forcerange) == (20, -20, -0.7, -30, 30)
+    hip = read_actuators(model)[model.actuator("front_left_hip").id]
+    assert (hip.stiffness, hip.damping, hip.torque_limit) == (20, 0.7, 30)
     assert not model.jnt_actfrclimited.any()
 
 
@@ -188,7 +189,7 @@ def test_a_run_keeps_its_own_copy_of_the_model(tiny, root, kind):
         ({"root": ""}, "bolted to the world: put <freejoint/> in the body 'trunk'"),
         ({"actuators": ""}, "has no actuators: add a <motor>"),
         (
-            {"actuators": '<motor name="loose" joint="a_knee"/>'},
+            {"actuators": '<position name="loose" joint="wag" kp="0"/>'},
             "'loose' has no finite range.*torque_limit",
         ),
         ({"trunk": 'type="blob"'}, "does not compile.*blob"),

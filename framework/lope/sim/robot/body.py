@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -9,13 +10,19 @@ from numpy.typing import ArrayLike
 
 from lope.sim import scene
 from lope.sim.height_field import HeightField
-from lope.sim.robot import actuation, isolation
+
+from lope.sim.robot import isolation
+from lope.sim.robot.actuators import settle, take_one_control_each
+from lope.sim.robot.commands import command_ranges
+from lope.sim.robot.drive import fit_drive, wants_servos
+from lope.sim.robot.gains import Demands
+from lope.sim.robot.mirror import Mirror
+from lope.sim.robot.roles import find_roles, find_wheels
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
 from lope.sim.robot.sources import compile_spec, named, read_model
 from lope.sim.robot.stance import stand
 from lope.sim.robot.upright import find_up, level_gravity, stand_up
-from lope.sim.robot.urdf import is_urdf
 
 EARTH_GRAVITY = 9.81
 SMALL_ROBOT_METRES = 0.4
@@ -54,26 +61,40 @@ class Body:
         self.step_seconds = 1 / control_hz
         time_step = settings.time_step or spec.option.timestep
         self.substeps = math.ceil(round(self.step_seconds / time_step, 6))
+        servos, wheels = settings.servos, settings.wheels
+        if servos is None:
+            servos = wants_servos(stance.model, has_legs=bool(self.feet))
+        if wheels is None:
+            wheels = find_wheels(skeleton, stance.data, stance.feet)
         inferred = {
             "torso": stance.model.body(skeleton.torso).name,
             "feet": self.feet,
             "keyframe": stance.keyframe,
             "up": up,
             "heading": stance.heading,
-            "servos": is_urdf(spec) if settings.servos is None else settings.servos,
+            "servos": servos,
+            "knee_bend": stance.knee_bend,
+            "wheels": tuple(named("joint", name, spec.joints).name for name in wheels),
             "control_hz": control_hz,
             "time_step": time_step,
         }
         self.settings = settings.model_copy(update=inferred)
 
         self._set_physics(spec)
-        actuation.adjust(spec, stance.model, self.settings, self.size)
+        self.roles = find_roles(skeleton, stance.feet, wheels)
+        demands = Demands(skeleton, stance, self.roles, self.gravity)
+        take_one_control_each(spec, stance.model)
+        self.drives = fit_drive(spec, demands, self.settings)
+        by_rule = {each.actuator.name: each.inferred() for each in self.drives}
+        self.settings = self.settings.model_copy(update={"inferred": by_rule})
         self.foot_sensors = isolation.add_sensors(spec, skeleton, stance)
         """Sums the contact sensors' counts to those of each foot."""
         root = stance.model.body(skeleton.root).name
         scene.add_stage(spec, root, self.size, skeleton.swims, walls)
         self.model = compile_spec(spec, settings.model)
         self._measure(stance.data.qpos)
+        self.commands = command_ranges(self.model, self.standing, self.drives, demands)
+        settle(self.model, self.standing, self.commands[1])
         self._measure_starts()
 
     def _set_physics(self, spec: mujoco.MjSpec) -> None:
@@ -96,11 +117,6 @@ class Body:
         self.standing = data = mujoco.MjData(model)
         data.qpos = qpos
         mujoco.mj_forward(model, data)
-        self.commands = actuation.command_ranges(model, data, self.settings.servo_reach)
-        for index in np.flatnonzero(model.actuator_actnum == 1):  # A filter starts settled.
-            holds_length = model.actuator_dyntype[index] == mujoco.mjtDyn.mjDYN_INTEGRATOR
-            start = data.actuator_length[index] if holds_length else self.commands[1, index]
-            data.act[model.actuator_actadr[index]] = start
 
         self.weight = float(model.body_subtreemass[skeleton.root]) * self.gravity
         self.standing_height = float(data.subtree_com[skeleton.root, 2])
@@ -114,6 +130,11 @@ class Body:
         self.standing_feet = data.site_xpos[self.soles] - under_the_body
         feet = [model.body(foot).id for foot in self.feet]
         self.hips = [skeleton.hip(foot, feet) for foot in feet]
+        wheels = [joint for joint, role in self.roles.items() if role == "wheel"]
+        first = model.jnt_qposadr[skeleton.joints[0]]
+        self.angle_columns = np.setdiff1d(np.arange(first, model.nq), model.jnt_qposadr[wheels])
+        """Where the joints are in qpos, but for wheels, whose angle only grows."""
+        self.posed_joints = np.setdiff1d(skeleton.simple_joints, wheels).astype(int)
         self.action_names = [model.actuator(index).name for index in range(model.nactuator)]
         self.foot_phases = self._foot_phases()
         self.tags = self._tags()
@@ -159,6 +180,15 @@ class Body:
         # The base's slides come first, where qpos and qvel have the same indices.
         moved[self.skeleton.sliding_dofs] += offset @ self.skeleton.slide_axes(self.standing)
         return moved
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        """Raises `Lopsided` if its shape has none."""
+        feet = [self.model.body(foot).id for foot in self.feet]
+        return Mirror(self.model, self.standing, self.skeleton, feet)
+
+    def confirm_mirror(self) -> None:
+        self.mirror.confirm(self.controls, self.substeps)
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
         """The actuators' commands for actions in [-1, 1]."""

@@ -1,12 +1,16 @@
 """A robot's description: a model, and the facts about it that are not to be guessed."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from lope.base.settings import Settings
 
+DriveValue = Literal[
+    "stiffness", "damping", "joint_damping", "torque_limit", "speed_limit", "servo_reach"
+]
+BY_ACTUATOR: tuple[DriveValue, ...] = get_args(DriveValue)
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 
@@ -35,16 +39,28 @@ class RobotSettings(Settings):
     """New joint limits, in degrees for hinges and metres for slides."""
     armature: NonNegativeFloat | None = None
     """The rotor inertia of every joint, in kg m^2."""
+    knee_bend: NonNegativeFloat | None = None
+    """Degrees to bend the knees by; by default 30 for a biped that stands with them straight."""
+    wheels: tuple[str, ...] | None = None
+    """The joints that turn wheels. An action sets their speed, and their angle is not observed."""
     servos: bool | None = None
-    """Turn the motors on joints into position servos; by default only for a URDF."""
+    """Turn the torque motors on joints into servos; by default on a robot with legs."""
+    keep_gains: bool = False
+    """Keep the model's servo gains even where a small action saturates the motor."""
     stiffness: PositiveFloat | dict[str, PositiveFloat] | None = None
     """The servos' position gain in N m/rad, for all or by actuator."""
     damping: NonNegativeFloat | dict[str, NonNegativeFloat] | None = None
     """The servos' velocity gain in N m s/rad, for all or by actuator."""
+    joint_damping: NonNegativeFloat | dict[str, NonNegativeFloat] | None = None
+    """The driven joints' own damping in N m s/rad, which adds to that; for all or by actuator."""
     torque_limit: PositiveFloat | dict[str, PositiveFloat] | None = None
     """The most that an actuator exerts, in N m, for all or by actuator."""
-    servo_reach: PositiveFloat = 60.0
-    """The degrees from the standing pose that a full action asks of a servo."""
+    speed_limit: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """The speed in rad/s at which a motor has no torque left, for all or by actuator."""
+    servo_reach: PositiveFloat | dict[str, PositiveFloat] | None = None
+    """The degrees from the standing pose that a full action asks for, for all or by actuator."""
+    inferred: dict[str, dict[DriveValue, NonNegativeFloat]] = {}
+    """Filled in with what rules gave for those six, by actuator, so that a run keeps its drive."""
     control_hz: PositiveFloat | None = None
     """Actions per second."""
     time_step: PositiveFloat | None = None

@@ -12,7 +12,6 @@ from typing import Literal
 import mujoco
 import numpy as np
 
-from lope.sim.robot.actuation import force_limit, joint_of
 from lope.sim.robot.body import Body
 from lope.sim.scene import FLOOR
 
@@ -106,13 +105,10 @@ def _less_self_collision(body: Body) -> str | None:
 
 def _no_slight_friction(body: Body) -> str | None:
     model, freed = body.model, 0
-    for index in range(model.nactuator):
-        if (joint := joint_of(model, index)) is not None:
-            dof, limit = (
-                model.jnt_dofadr[joint],
-                force_limit(model, index) * abs(model.actuator_gear[index, 0]),
-            )
-            if 0 < model.dof_frictionloss[dof] < SLIGHT_FRICTION * limit < math.inf:
+    for actuator in (drive.actuator for drive in body.drives):
+        if actuator.joint is not None:
+            dof, slight = model.jnt_dofadr[actuator.joint], SLIGHT_FRICTION * actuator.torque_limit
+            if 0 < model.dof_frictionloss[dof] < slight < math.inf:
                 model.dof_frictionloss[dof] = 0
                 freed += 1
     return (

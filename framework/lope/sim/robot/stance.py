@@ -11,6 +11,7 @@ from lope.base.errors import LopeError, unknown
 from lope.sim.robot.couplings import Couplings
 from lope.sim.robot.feet import find_feet, find_sole, lowest_points
 from lope.sim.robot.heading import find_heading
+from lope.sim.robot.knees import bent_pose, find_knee_bend
 from lope.sim.robot.poses import change_pose, choose_keyframe, natural_pose
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import FREE, Skeleton
@@ -25,6 +26,7 @@ class Stance:
     data: mujoco.MjData
     keyframe: str
     heading: float
+    knee_bend: float
     feet: list[int]
     soles: list[np.ndarray]
     """The middle of each foot's underside, in the foot's own frame."""
@@ -68,10 +70,17 @@ def stand(
     if heading:
         _turn(spec, skeleton, data, heading)
         model = skeleton.model = compile_spec(spec, settings.model)
+    mujoco.mj_forward(model, data)
+    bend = settings.knee_bend
+    if bend is None:
+        bend = find_knee_bend(skeleton, data, feet, soles, settings)
+    if bend:
+        bent = bent_pose(skeleton, data, feet, soles, bend)
+        change_pose(skeleton, data.qpos, bent | settings.pose)
     _put_down(skeleton, data)
     hips = [skeleton.hip(foot, feet) for foot in feet]
     size = data.xanchor[hips, 2].mean() if feet else _length(model, data)
-    return Stance(model, data, keyframe, heading, feet, soles, float(size))
+    return Stance(model, data, keyframe, heading, bend, feet, soles, float(size))
 
 
 def _turn(spec: mujoco.MjSpec, skeleton: Skeleton, data: mujoco.MjData, degrees: float) -> None:

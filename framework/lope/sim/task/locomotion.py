@@ -12,6 +12,7 @@ from lope.base.errors import LopeError
 from lope.base.state import State
 from lope.envs.background import Background
 from lope.envs.environments import Environments, Outcome, Trace
+from lope.envs.reflection import Symmetry
 from lope.envs.spaces import Layout
 from lope.sim.camera import Camera
 from lope.sim.height_field import CURRICULUM, nearest_scale
@@ -91,6 +92,9 @@ class Locomotion(Environments):
             critic_only=len(self.observer.names) - self.observer.policy_size,
             constants=self._constant_columns(),
         )
+
+    def symmetry(self) -> Symmetry:
+        return Symmetry(self.observer.mirror(self.now), self.body.mirror.actions)
 
     def _constant_columns(self) -> list[float]:
         groups = self.observer.of_task

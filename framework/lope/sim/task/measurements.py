@@ -214,7 +214,7 @@ class Measurements:
     @cached_property
     def joint_offsets(self) -> np.ndarray:
         """How far each hinge or slide is from the standing pose."""
-        index = self.body.model.jnt_qposadr[self.body.skeleton.simple_joints]
+        index = self.body.model.jnt_qposadr[self.body.posed_joints]
         return self.physics.field("qpos")[:, index] - self.body.standing.qpos[index]
 
     @cached_property

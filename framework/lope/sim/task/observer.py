@@ -6,7 +6,9 @@ import numpy as np
 
 from lope.base.errors import LopeError
 from lope.base.state import Stateful
+from lope.envs.reflection import Reflection
 from lope.sim.robot.body import Body
+from lope.sim.robot.mirror import Lopsided
 from lope.sim.task.measurements import Measurements
 from lope.sim.task.pieces import Observation
 from lope.sim.task.settings import LocomotionSettings, ObservationSettings
@@ -50,6 +52,14 @@ class Observer(Stateful):
             noise * np.array([group.noise(body) for group in each for _ in group.columns(body)])
             for each in (self.sensed, self.of_task)
         )
+
+    def mirror(self, now: Measurements) -> Reflection:
+        reflections = []
+        for group in [*self.sensed * self.readings.shape[1], *self.of_task, *self.privileged]:
+            if (reflection := group.mirror(now)) is None:
+                raise Lopsided(f"the observation {group.name!r} has no mirror")
+            reflections.append(reflection)
+        return Reflection.join(reflections)
 
     def observe(
         self, now: Measurements, task: LocomotionSettings, rows: np.ndarray | slice, fresh: bool

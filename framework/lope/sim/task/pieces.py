@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat
 
 from lope.base.settings import Settings
+from lope.envs.reflection import Reflection
 from lope.sim.robot.body import Body
 from lope.sim.task.episode import Episode
 from lope.sim.task.measurements import Measurements
@@ -50,6 +51,10 @@ class Command(Piece):
     def varies(self) -> Set[str]:
         """What it makes differ between robots. Other pieces may not read those from the task."""
         return COMMAND_FIELDS.keys()
+
+    def is_even(self) -> bool:
+        """Whether it asks for left as often as for right, if it asks for either."""
+        return False
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         """These robots have just been placed. By default this is like any other step."""
@@ -91,6 +96,10 @@ class Observation(Piece, ABC):
         """The standard deviation of a typical sensor's error."""
         return 0.0
 
+    def mirror(self, now: Measurements) -> Reflection | None:
+        """Its columns with left and right swapped. Without this a run is not mirrored."""
+        return None
+
 
 class Start(Piece, ABC):
     """Places robots for a new episode."""
@@ -126,9 +135,13 @@ class ModelFields(dict[str, np.ndarray]):
 
 
 class Event(Piece):
-    """Disturbs robots. Implement any of the three methods."""
+    """Disturbs robots. Implement any of `on_start`, `change_model` and `on_step`."""
 
     role, section = "event", "events"
+
+    def is_even(self) -> bool:
+        """Whether its draws favour neither side, though a single one may."""
+        return False
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         """These robots are about to be placed."""

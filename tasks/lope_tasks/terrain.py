@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
 import lope
-from lope.sim import Body, Curriculum, LocomotionSettings, Measurements, Observation, cone
+from lope.sim import (
+    Body,
+    Curriculum,
+    LocomotionSettings,
+    Measurements,
+    Observation,
+    Reflection,
+    cone,
+)
 
 MOST_SCAN_POINTS = 10_000
 
@@ -37,6 +45,10 @@ class Scan(Observation):
 
     def noise(self, body: Body) -> float:
         return 0.03 * body.size
+
+    def mirror(self, now: Measurements) -> Reflection:
+        grid = _grid(self, now.body.skeleton.planar)
+        return Reflection.of(np.abs(grid[:, None] - grid.conj()).argmin(1))
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         body = now.body

@@ -16,6 +16,9 @@ from lope.base.yaml_files import Key, place_of
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
+OTHERS = "*"
+"""In a setting by actuator, the key for those that it does not name."""
+
 
 class Settings(BaseModel):
     """Fields with types and defaults. The docstring under a field is its help text."""
@@ -111,8 +114,8 @@ def merge(*layers: Mapping[str, Any], within: tuple[str, ...] = ()) -> dict[str,
                 value = {rest: value}
             if isinstance(value, Mapping):
                 below = merged.get(key)
-                if isinstance(below, int | float):  # A schedule, written as its constant value.
-                    below = {"start": below}
+                if isinstance(below, int | float):  # For all actuators, or a constant schedule.
+                    below = {OTHERS if within[-1:] == ("robot",) else "start": below}
                 elif isinstance(below, str):  # A part, robot or task, written as its name.
                     below = {"name": below}
                 below = below if isinstance(below, Mapping) else {}

@@ -195,6 +195,11 @@ def test_a_setting_replaces_the_joints_damping_and_go1_has_only_its_servos(menag
     assert set(model.dof_damping[6:] - model.actuator_biasprm[:, 2]) == {0.5}
 
 
+def test_one_actuators_setting_leaves_the_others_their_descriptions():
+    env = lope.make_env("walker", "walk", settings={"robot.stiffness.leg_joint": 90})
+    assert env.unwrapped.model.actuator_gainprm[:3, 0].tolist() == [150, 90, 150]
+
+
 def test_an_export_says_what_each_action_drives(tiny):
     onnx = pytest.importorskip("onnx")
     run = lope.train(FILES / "robots/actuator-order.xml", "walk", settings=tiny | {"steps": 32})

@@ -59,6 +59,14 @@ def test_the_mirror_swaps_sides_and_phases_as_one_would_by_hand(build):
     }
 
 
+def test_the_scan_is_mirrored_across_the_heading(build):
+    task = {"name": "walk", "terrain": "rough", "observations.scan": {}}
+    training = build({"robot": "ant", "task": task, "envs": 2})
+    names, image = training.envs.layout.observation_names, training.envs.symmetry().observation
+    assert training.config.symmetry
+    assert names[image.sources[names.index("scan/x+0.6y+1.2")]] == "scan/x+0.6y-1.2"
+
+
 def test_mirrored_actions_give_the_mirrored_episode():
     envs = [lope.make_env("ant", "walk", settings={"task.start_noise": 0}) for _ in range(2)]
     symmetry, rng = envs[0].unwrapped.envs.symmetry(), np.random.default_rng(0)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from lope.sim import scene
 from lope.sim.height_field import HeightField
-
 from lope.sim.robot import isolation
 from lope.sim.robot.actuators import settle, take_one_control_each
 from lope.sim.robot.commands import command_ranges

@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
+from lope.base.settings import OTHERS
 from lope.sim.robot.actuators import (
     FULL_TORQUE_SPEED,
     Actuator,
@@ -67,7 +68,7 @@ def fit_drive(spec: mujoco.MjSpec, demands: Demands, settings: RobotSettings) ->
     """Decide each actuator's values and write them into `spec`, whose model `demands` has."""
     for key in BY_ACTUATOR:
         values = getattr(settings, key)
-        for name in values if isinstance(values, Mapping) else ():
+        for name in values.keys() - {OTHERS} if isinstance(values, Mapping) else ():
             named("actuator", name, spec.actuators)
     given = read_actuators(demands.model)
     unfit = set() if settings.keep_gains else stiff_servos(given)
@@ -85,7 +86,7 @@ class _Choices:
     def __init__(self, settings: RobotSettings, name: str) -> None:
         given = {key: getattr(settings, key) for key in BY_ACTUATOR}
         self.set = {
-            key: value.get(name) if isinstance(value, Mapping) else value
+            key: value.get(name, value.get(OTHERS)) if isinstance(value, Mapping) else value
             for key, value in given.items()
         }
         self.stored = settings.inferred.get(name)

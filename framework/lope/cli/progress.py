@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ class ProgressDisplay:
     @lope.hookimpl
     def lope_on_start(self, run: lope.Run) -> None:
         with self.lock:
-            print(f"Training {run.config.title} with {run.config.algo} in {run.path}", flush=True)
+            _say(f"Training {run.config.title} with {run.config.algo} in {run.path}")
             self.latest[run.path] = {"printed_at": 0.0}
             self.tasks[run.path] = self.bars.add_task("starting", total=run.config.steps)
             self.bars.start()
@@ -48,7 +49,7 @@ class ProgressDisplay:
         due = "eval_return" in row or row["seconds"] - latest["printed_at"] >= SECONDS_BETWEEN_LINES
         if self.bars.disable and due:
             with self.lock:
-                print(status, flush=True)
+                _say(status)
             latest["printed_at"] = row["seconds"]
 
     @lope.hookimpl
@@ -59,6 +60,11 @@ class ProgressDisplay:
                 self.bars.stop()
                 for task in self.bars.task_ids:
                     self.bars.remove_task(task)
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # A reader that has gone, as with its terminal, must not end the run.
+        print(line, flush=True)
 
 
 def _status(latest: Mapping[str, Any], steps: int) -> str:

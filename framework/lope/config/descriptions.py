@@ -142,6 +142,6 @@ def _read_description(path: Path) -> dict[str, Any]:
 
 
 def _name(role: str, section: Section) -> str:
-    if "name" not in section:
+    if not isinstance(section, Mapping) or "name" not in section:
         raise LopeError(f"the setting '{role}.name' is required")
     return str(section["name"])

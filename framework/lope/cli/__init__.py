@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from lope.base.errors import Interrupted, LopeError, memory_errors
+from lope.base.garbage import collect_seldom
 from lope.cli.commands import app
 
 
@@ -27,6 +28,7 @@ def _refuse_empty(words: Sequence[str]) -> None:
 
 
 def main() -> None:
+    collect_seldom()
     log = logging.getLogger("lope")
     log.handlers, log.propagate = [_StandardError()], False
     log.setLevel(logging.INFO)

@@ -17,6 +17,7 @@ import gymnasium
 
 from lope.base.errors import Interrupted, LopeError
 from lope.base.files import replacing
+from lope.base.garbage import collect_seldom
 from lope.envs.gymnasium_in import registration_of
 from lope.parts.registry import Registry
 from lope.runs.folder import Run
@@ -79,6 +80,7 @@ def _stop_with_the_parent() -> None:
 
 
 def _main() -> None:
+    collect_seldom()
     import_path, path, job = pickle.load(sys.stdin.buffer)
     sys.path += import_path
     threading.Thread(target=_stop_with_the_parent, daemon=True).start()

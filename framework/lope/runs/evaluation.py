@@ -1,5 +1,6 @@
 """Scoring a policy on fresh episodes."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -79,7 +80,7 @@ class Evaluator:
 
     def score(self, seed: int) -> dict[str, Any]:
         config, wanted, traces = self.config, self.config.eval.episodes, list[Trace]()
-        count = min(wanted, MOST_ENVIRONMENTS)
+        count = math.ceil(wanted / math.ceil(wanted / MOST_ENVIRONMENTS))
         self.envs = self.envs or make_environments(
             self.registry, config.world, count, seed, threads=config.threads
         )

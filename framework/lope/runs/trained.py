@@ -18,6 +18,9 @@ from lope.parts.registry import Plugins, Registry
 from lope.runs.folder import Run, RunPath
 from lope.runs.storage import state_checksum
 
+# For fewer, torch's threads gain nothing, and spin on the cores that the physics needs next.
+ROWS_FOR_THREADS = 256
+
 
 class SavedPolicy:
     """The contents of a run's `policy.safetensors`."""
@@ -78,11 +81,20 @@ class TrainedPolicy:
         return actions[0] if self.spaces.is_single(observation) else actions
 
     def act_on_rows(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
-        policy, observation = self.agent.policy, torch.from_numpy(rows)
+        threads = torch.get_num_threads()
+        if len(rows) < ROWS_FOR_THREADS:
+            torch.set_num_threads(1)
+        try:
+            actions = self._act(torch.from_numpy(rows), deterministic)
+        finally:
+            torch.set_num_threads(threads)
+        return self.spaces.to_env(actions.numpy())
+
+    def _act(self, observation: torch.Tensor, deterministic: bool) -> torch.Tensor:
         if deterministic:
-            return self.spaces.to_env(self.mode(observation).numpy())
-        noise = torch.randn(len(rows), policy.noise_size, generator=self.generator)
-        return self.spaces.to_env(self.draw(observation, noise).numpy())
+            return self.mode(observation)
+        noise = torch.randn(len(observation), self.agent.policy.noise_size, generator=self.generator)
+        return self.draw(observation, noise)
 
     @torch.inference_mode()
     def value(self, observation: Any) -> Any:

@@ -33,9 +33,9 @@ def anchor(name: Any, folder: Path) -> Any:
     return name
 
 
-def anchor_section(section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def anchor_section(role: str, section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A robot's or a task's settings, with each of their paths anchored."""
-    values = {key: anchor(value, folder) for key, value in merge(section).items()}
+    values = {key: anchor(value, folder) for key, value in merge(section, within=(role,)).items()}
     terrain = values.get("terrain")
     if isinstance(terrain, dict) and isinstance(terrain.get("file"), str):
         terrain["file"] = str(folder / os.path.expanduser(terrain["file"]))
@@ -47,7 +47,7 @@ def anchor_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     values = merge(settings)
     for role in {"robot", "task"} & values.keys():
         if isinstance(section := values[role], dict):
-            values[role] = anchor_section(section, folder)
+            values[role] = anchor_section(role, section, folder)
         else:
             values[role] = anchor(section, folder)
     for key in filter(values.get, ("init", "compose_with")):

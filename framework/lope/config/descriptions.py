@@ -104,7 +104,7 @@ def _lineage(registry: Registry, role: str, top: Layer) -> list[tuple[str, dict[
 
 def _description(registry: Registry, role: str, name: str) -> Layer:
     if is_yaml(name):
-        return _read_description(Path(name))
+        return _read_description(role, Path(name))
     if role == "robot" and is_model(name):
         return {"model": name}
     stock = registry.get(role, name)
@@ -136,8 +136,8 @@ def _usual_pieces(values: Layer) -> Layer:
     return pieces
 
 
-def _read_description(path: Path) -> dict[str, Any]:
-    values = anchor_section(read_yaml(path), path.parent)
+def _read_description(role: str, path: Path) -> dict[str, Any]:
+    values = anchor_section(role, read_yaml(path), path.parent)
     return {key: value for key, value in values.items() if key != "summary"}
 
 

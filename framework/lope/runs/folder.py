@@ -23,7 +23,7 @@ from pydantic import BaseModel
 from lope.base.errors import LopeError
 from lope.base.files import replacing, sync, write_errors
 from lope.base.paths import anchor_paths
-from lope.base.settings import validate
+from lope.base.settings import merge, validate
 from lope.base.state import State
 from lope.base.yaml_files import read_yaml, to_yaml
 from lope.config.schema import COPIED_FILES, PARENT_KEYS, RunConfig
@@ -91,6 +91,14 @@ def check_free(path: Path) -> None:
         raise LopeError(f"{path} already exists and is never overwritten; choose another --out")
 
 
+def check_stored_model(values: Mapping[str, Any], origin: Path) -> None:
+    """A run's model is an archive. Any other file could hold xacro, whose expressions are code."""
+    robot = merge(values).get("robot")
+    model = robot.get("model") if isinstance(robot, Mapping) else None
+    if model and not str(model).endswith(".mjz"):
+        raise LopeError(f"{origin} names the model {model!r}, but a run's own is robot.mjz")
+
+
 def check_trusted(env: object, origin: Path) -> None:
     """A module that only a stored run names is never imported."""
     module, named, _ = str(env or "").partition(":")
@@ -121,6 +129,7 @@ class Run(os.PathLike[str]):
             hint = f"it holds the runs {', '.join(inner[:5])}" if inner else "it has no config.yaml"
             raise LopeError(f"{self.path} is not a run: {hint}")
         stored = read_yaml(file)
+        check_stored_model(stored, file)
         self.config = validate(RunConfig, anchor_paths(migrate_config(stored, file), self.path))
 
     def __fspath__(self) -> str:

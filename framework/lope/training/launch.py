@@ -20,7 +20,15 @@ from lope.config.schema import CHANGEABLE_ON_RESUME, RunConfig
 from lope.config.world import Name, name_world
 from lope.envs.gymnasium_in import registration_of
 from lope.parts.registry import Plugins, Registry
-from lope.runs.folder import Run, RunPath, check_free, check_trusted, is_run, output_folder
+from lope.runs.folder import (
+    Run,
+    RunPath,
+    check_free,
+    check_stored_model,
+    check_trusted,
+    is_run,
+    output_folder,
+)
 from lope.runs.inputs import REGISTRATION, registration_checksum
 from lope.runs.migrations import migrate_config
 from lope.runs.trained import SavedPolicy
@@ -70,7 +78,9 @@ def train(
 
 def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     values = read_yaml(path)
-    if "format" in values or (path.parent / "policy.safetensors").exists():
+    if in_a_run := (path.parent / "policy.safetensors").exists():
+        check_stored_model(values, path)
+    if "format" in values or in_a_run:
         check_trusted(values.get("env"), path)
     if "format" in values:  # A run's own config, whose back end was chosen for its device.
         values = migrate_config(values, path)

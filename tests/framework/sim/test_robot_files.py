@@ -220,6 +220,30 @@ def test_a_planar_urdf_is_not_driven_through_the_world():
     assert (body.model.nu, body.settings.torso, "planar" in body.tags) == (8, "trunk", True)
 
 
+def fixed_link(name, content="", parent="trunk"):
+    return f'<link name="{name}">{content}</link><joint name="{name}_mount" type="fixed"><parent link="{parent}"/><child link="{name}"/></joint>'
+
+
+def test_what_cad_exporters_and_ros_add_changes_nothing():
+    Path("sensor.STL").write_bytes(b"solid".ljust(80))
+    shape = "<{0}><geometry>{1}</geometry></{0}>".format
+    extras = [
+        '<link name="world"/><joint name="bolt" type="fixed"><parent link="world"/><child link="base"/><origin xyz="0 0 1"/></joint>',
+        '<link name="base"/><joint name="mount" type="fixed"><parent link="base"/><child link="trunk"/></joint>',
+        fixed_link("imu", shape("collision", '<mesh filename="package://dog/sensor.STL"/>')),
+        fixed_link("frame", shape("collision", '<box size="0 0 0"/>')),
+        fixed_link("logo", shape("visual", '<mesh filename="package://dog/not_shipped.dae"/>')),
+        '<mujoco><compiler discardvisual="false"/></mujoco><!------ legs ------>',
+        '<transmission name="t"><joint name="fl_hip"/><actuator name="m"/></transmission>',
+        '<gazebo><sensor:contact name="${left & over}"/></gazebo>',
+    ]
+    body = stored(body_of(edited("plain.urdf", ("</robot>", "".join(extras) + "</robot>"))))
+    plain = body_of(ROBOTS / "plain.urdf")
+    assert (body.feet, body.action_names) == (SHINS, plain.action_names)
+    shin = [motion(each)[each.model.body("fl_shin").id] for each in (body, plain)]
+    assert shin[0] == pytest.approx(shin[1], abs=1e-3)
+
+
 # Meshes and packages
 
 
@@ -310,6 +334,16 @@ def test_xacro_with_includes_packages_and_arguments(tiny):
     body = lope.make_env(run).envs.body
     assert (run.config.robot["name"], mass(body)) == ("dog", pytest.approx(4.2))
     assert mesh_size(body) == pytest.approx(TRUNK_SIZE)
+
+
+def test_a_run_cannot_name_xacro_as_its_model(walked):
+    shutil.copytree(walked.path, "gift")
+    edited("macros.urdf.xacro", to="gift/robot.xacro")
+    config = Path("gift/config.yaml")
+    config.write_text(config.read_text().replace("robot.mjz", "robot.xacro"))
+    for use in (lambda: lope.evaluate("gift"), lambda: lope.train(config=config)):
+        with pytest.raises(lope.LopeError, match=r"a run's own is robot\.mjz"):
+            use()
 
 
 # Up and heading
@@ -463,6 +497,12 @@ def test_a_pose_takes_the_coupled_joint_along(joint, degrees):
     assert (hips, knees) == (pytest.approx(20, abs=0.01), pytest.approx(-30, abs=0.01))
 
 
+def test_a_joint_that_mimics_a_fixed_one_stays_at_its_offset():
+    frozen = ('"fl_hip" type="revolute"', '"fl_hip" type="fixed"'), ('offset="0"', 'offset="0.2"')
+    body = stored(body_of(edited("mimic.urdf", *frozen)))
+    assert (body.model.nu, body.standing.joint("fl_knee").qpos) == (3, pytest.approx(0.2))
+
+
 def loop_gap(data):
     return np.abs(data.efc_pos[: data.ne]).max()
 
@@ -524,5 +564,6 @@ def test_dotted_names_in_every_setting_reach_a_stored_run(tiny):
     angles = [body.standing.joint(name).qpos[0] for name in ("hip", "hip.001", "7")]
     assert np.degrees(angles) == pytest.approx([5, 10, 15])
     assert np.degrees(body.model.joint("hip.001").range) == pytest.approx([-45, 45])
-    servo = body.model.actuator("hip.001")
-    assert (*servo.biasprm[1:3], servo.forcerange[1]) == (-21, -0.3, 6)
+    drive = body.drives[body.action_names.index("hip.001")]
+    given = [drive.values[name] for name in ("stiffness", "damping", "torque_limit")]
+    assert given == [21, 0.3, 6]

@@ -44,6 +44,7 @@ def describe(body: Body, given: RobotSettings) -> Iterator[tuple[str, str]]:
     if settings.knee_bend:
         changes.append(f"knees bent by {settings.knee_bend:g} degrees {source('knee_bend')}")
     yield "pose", ", ".join(changes)
+    yield "up", f"{settings.up} in the model {source('up')}"
     yield "heading", f"turned by {settings.heading:g} degrees {source('heading')}"
     steps = f"with {body.substeps} physics steps each"
     yield "control", f"{settings.control_hz:g} Hz {source('control_hz')}, {steps}"

@@ -6,8 +6,8 @@ import mujoco
 
 from lope.base.errors import LopeError
 
-# A binary STL is a header that ends with the number of faces, and then the faces.
-STL_HEADER_BYTES, STL_FACE_BYTES = 84, 50
+# A binary STL is a header, of a title and the number of faces, and then the faces.
+STL_TITLE_BYTES, STL_HEADER_BYTES, STL_FACE_BYTES = 80, 84, 50
 MOST_STL_FACES = 200_000  # MuJoCo's limit
 
 
@@ -20,11 +20,18 @@ def embed_foreign_meshes(spec: mujoco.MjSpec) -> None:
             _embed(mesh, file)
 
 
+def is_empty_stl(file: Path) -> bool:
+    """A title alone, or a header that counts no faces."""
+    is_short = STL_TITLE_BYTES <= file.stat().st_size <= STL_HEADER_BYTES
+    is_stl = file.suffix.lower() == ".stl"
+    return is_stl and is_short and not any(file.read_bytes()[STL_TITLE_BYTES:])
+
+
 def _mujoco_reads(file: Path) -> bool:
     if file.suffix.lower() != ".stl":
         return file.suffix.lower() in (".obj", ".msh")
     with file.open("rb") as stream:
-        faces = int.from_bytes(stream.read(STL_HEADER_BYTES)[-4:], "little")
+        faces = int.from_bytes(stream.read(STL_HEADER_BYTES)[STL_TITLE_BYTES:], "little")
     is_binary = file.stat().st_size == STL_HEADER_BYTES + STL_FACE_BYTES * faces
     return is_binary and faces <= MOST_STL_FACES
 

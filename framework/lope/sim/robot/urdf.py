@@ -8,6 +8,7 @@ import numpy as np
 from lxml import etree
 
 from lope.base.errors import LopeError, unknown
+from lope.sim.robot.meshes import is_empty_stl
 from lope.sim.robot.packages import find_file
 from lope.sim.scene import PREFIX
 
@@ -26,12 +27,11 @@ def is_urdf(spec: mujoco.MjSpec) -> bool:
 def complete_urdf(spec: mujoco.MjSpec, robot: etree._Element) -> None:
     """`robot` is the root element of the file that `spec` was parsed from."""
     spec.add_text(name=FORMAT, data="urdf")
-    if spec.compiler.discardvisual:  # Before their meshes are looked for.
-        spec.discard_visual()
     folder = Path(spec.modelfiledir, spec.compiler.meshdir).resolve()
     for mesh in spec.meshes:
         mesh.file = str(find_file(mesh.file, folder) or mesh.file)
     spec.strippath = False
+    _drop_needless_shapes(spec)
     for geom in spec.geoms:  # Its links' collision shapes tend to overlap each other.
         geom.conaffinity = 0
     _correct_inertias(spec)
@@ -40,6 +40,23 @@ def complete_urdf(spec: mujoco.MjSpec, robot: etree._Element) -> None:
             _read_joint(spec, joint, element)
     _free_the_base(spec)
     _add_actuators(spec)
+
+
+def _drop_needless_shapes(spec: mujoco.MjSpec) -> None:
+    """Exporters write an empty mesh, or a shape of no size, for a link that is only a frame."""
+    if spec.compiler.discardvisual:
+        spec.discard_visual()
+    for geom in list(spec.geoms):
+        file = Path(spec.mesh(geom.meshname).file) if geom.meshname else None
+        if file is None:
+            needless = not geom.size.any()
+        else:
+            needless = is_empty_stl(file) if file.is_file() else not geom.contype
+        if needless:
+            spec.delete(geom)
+    used = {geom.meshname for geom in spec.geoms}
+    for mesh in [each for each in spec.meshes if each.name not in used]:
+        spec.delete(mesh)
 
 
 def _correct_inertias(spec: mujoco.MjSpec) -> None:
@@ -73,8 +90,15 @@ def _read_joint(spec: mujoco.MjSpec, joint: mujoco.MjsJoint, element: etree._Ele
         joint.range, joint.limited = sorted(joint.range), True
     mimic = element.find("{*}mimic")
     if mimic is not None and not spec.joint(leader := mimic.get("joint", "")):
-        error = unknown("moving joint", leader, [each.name for each in spec.joints])
-        raise LopeError(f"{joint.name!r} mimics an {error}")
+        names = [each.get("name", "") for each in element.getparent().iterfind("{*}joint")]
+        if leader not in names:
+            raise LopeError(f"{joint.name!r} mimics an {unknown('joint', leader, names)}")
+        # Its leader is a fixed joint, so it stays at its offset.
+        still = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name)
+        still.objtype, still.data[:2] = (
+            mujoco.mjtObj.mjOBJ_JOINT,
+            [float(mimic.get("offset", 0)), 0],
+        )
 
 
 def _limit(joint: etree._Element, name: str) -> float:

@@ -130,6 +130,6 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The leaves of nested mappings, by their dotted keys."""
     leaves: dict[str, Any] = {}
     for key, value in values.items():
-        name = f"{prefix}{key}"
-        leaves |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        name, is_branch = f"{prefix}{key}", isinstance(value, Mapping) and value
+        leaves |= dotted(value, f"{name}.") if is_branch else {name: value}
     return leaves

@@ -1,5 +1,7 @@
 """YAML as people write it: `3e-4` is a number, and a repeated key is a mistake."""
 
+import copy
+import functools
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
@@ -53,6 +55,11 @@ _Dumper.add_implicit_resolver(*_EXPONENT)  # So that text like "1e3" gets its qu
 
 
 def _parse(text: str | bytes, source: str) -> Any:
+    return copy.deepcopy(_parse_once(text, source))
+
+
+@functools.lru_cache(maxsize=256)  # Every registry reads the stock files, and parsing is slow.
+def _parse_once(text: str | bytes, source: str) -> Any:
     too_large = LopeError(f"{source} has over {MOST_VALUES:,} values or over {MOST_DEPTH} levels")
     try:
         loader = _Loader(text)

@@ -23,7 +23,10 @@ Inputs = dict[str, str]
 
 PARENTS, REGISTRATION = "parent's policy", "environment's registration"
 # An upgrade of these is no reason to train again.
-LIBRARIES = {*sys.stdlib_module_names, "lope", "lope_plugins", "lope_tasks", "gymnasium", "torch"}
+LIBRARIES = {
+    *("lope", "lope_plugins", "lope_tasks", "gymnasium", "pydantic", "torch"),
+    *sys.stdlib_module_names,
+}
 
 
 def fingerprint(registry: Registry, config: RunConfig, parent_marks: Sequence[str]) -> Inputs:

@@ -88,6 +88,7 @@ def test_a_stage_trains_again_after_its_model_was_edited(root):
         "settings": {"task.seconds": 0.1},
     }
     assert rerun(**plan) == rerun(**plan) == []
+    assert lope.Run("out/a").inputs == {}  # No upgrade of a library makes it stale.
     edit("dog.urdf", 'effort="', 'effort="1')
     assert rerun(**plan) == ["a"]
 

@@ -93,7 +93,9 @@ class TrainedPolicy:
     def _act(self, observation: torch.Tensor, deterministic: bool) -> torch.Tensor:
         if deterministic:
             return self.mode(observation)
-        noise = torch.randn(len(observation), self.agent.policy.noise_size, generator=self.generator)
+        noise = torch.randn(
+            len(observation), self.agent.policy.noise_size, generator=self.generator
+        )
         return self.draw(observation, noise)
 
     @torch.inference_mode()

@@ -532,6 +532,12 @@ def test_a_five_bar_leg_is_one_leg_and_starts_closed(changes):
     assert env.envs.now.contact.all()
 
 
+def test_both_cranks_of_a_five_bar_leg_are_leg_even_with_y_up():
+    body = body_of(edited("closed-loop.xml", ('pos="0 0 0.24"', 'euler="-90 0 0"')))
+    assert (body.settings.up, body.feet) == ("y", SHINS)
+    assert {drive.role for drive in body.drives} == {"leg"}
+
+
 # Names with dots
 
 

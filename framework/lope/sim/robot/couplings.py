@@ -1,6 +1,6 @@
 """Keeping a state true to the model's equality constraints: mimic joints and closed loops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import mujoco
 import numpy as np
@@ -23,6 +23,20 @@ def tied_bodies(model: mujoco.MjModel) -> list[tuple[int, int]]:
         first, second = model.site_bodyid[tied] if by_sites else tied
         pairs.append((int(first), int(second)))
     return pairs
+
+
+def with_linkages(skeleton: Skeleton, bodies: Iterable[int]) -> set[int]:
+    """These bodies, and the cranks and rods that close loops with them."""
+    pairs = [each for pair in tied_bodies(skeleton.model) for each in (pair, pair[::-1])]
+    linked = set(bodies)
+    while more := {
+        body
+        for rod, other in pairs
+        if other in linked
+        for body in {*skeleton.chain(rod)} - {*skeleton.chain(other)} - linked
+    }:
+        linked |= more
+    return linked
 
 
 class Couplings:

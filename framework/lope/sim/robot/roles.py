@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from lope.sim.robot.actuators import read_actuators
+from lope.sim.robot.couplings import with_linkages
 from lope.sim.robot.feet import lowest_points
 from lope.sim.robot.skeleton import HINGE, Skeleton
 
@@ -19,6 +20,7 @@ ROUNDNESS = 0.05  # of a wheel's radius
 def find_roles(skeleton: Skeleton, feet: Sequence[int], wheels: Collection[str]) -> dict[int, Role]:
     model = skeleton.model
     chains = [set(skeleton.chain(foot)) for foot in feet]
+    legs = with_linkages(skeleton, (body for foot in feet for body in skeleton.limb(foot, [*feet])))
 
     def role(joint: int) -> Role:
         body = model.jnt_bodyid[joint]
@@ -27,7 +29,7 @@ def find_roles(skeleton: Skeleton, feet: Sequence[int], wheels: Collection[str])
             return "wheel"
         if not feet:
             return "body"
-        if carried == 1 or not set(feet).isdisjoint(skeleton.chain(body)):
+        if body in legs or not set(feet).isdisjoint(skeleton.chain(body)):
             return "leg"
         return "waist" if carried or _limb_count(skeleton, body) > 1 else "arm"
 

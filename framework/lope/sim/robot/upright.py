@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
+from lope.sim.robot.couplings import with_linkages
 from lope.sim.robot.feet import find_feet, find_sole, limb_ends, lowest_points, world_point
 from lope.sim.robot.poses import change_pose, within_limits
 from lope.sim.robot.settings import Axis, RobotSettings
@@ -94,12 +95,13 @@ def _legs_beneath(skeleton: Skeleton, qpos: np.ndarray, up: Axis) -> tuple[float
     overhang = np.maximum(offsets.min(0), -offsets.max(0))[:2].max()
     if not points_down.all() or overhang > 0.3 * -offsets[:, 2].min():
         return 0, 0
-    legs = [end for end in ends if not set(feet).isdisjoint(skeleton.chain(end))]
+    on_feet = [end for end in ends if not set(feet).isdisjoint(skeleton.chain(end))]
+    in_legs = with_linkages(skeleton, (body for end in on_feet for body in limbs[end]))
 
     def mass(some: Iterable[int]) -> float:
         return sum(model.body_mass[limbs[end]].sum() for end in some)
 
-    return mass(legs) / mass(ends), len(feet)
+    return mass(in_legs.intersection(ends)) / mass(ends), len(feet)
 
 
 def _turn_to_z(up: Axis) -> np.ndarray:

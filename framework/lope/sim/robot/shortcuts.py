@@ -20,7 +20,8 @@ Shortcut = Literal["time_step", "cones", "self_collision", "joint_friction"]
 LONGEST_STEP_SECONDS = 0.005
 LONGEST_STEP = 0.035  # of sqrt(L/g), which is shorter for a small robot
 SLIGHT_FRICTION = 0.02  # of the motor's limit
-SCENERY_ONLY = 1 << 30
+LIMB_BITS = 30
+SCENERY_ONLY = 1 << LIMB_BITS
 
 PROBES, PROBE_TIME, PROBE_ACTION = 4, 0.75, 0.1  # The time is in sqrt(L/g).
 HARMLESS_DRIFT = 0.03  # of L
@@ -83,24 +84,42 @@ def _simple_cones(body: Body) -> str | None:
 
 
 def _less_self_collision(body: Body) -> str | None:
-    """Meshes are dear to collide. A biped's other shapes still do, as its legs pass close."""
+    """Meshes are dear to collide, and most tests are between neighbours that never touch. A
+    biped's limbs do pass close, so those still meet each other."""
     model = body.model
     kinds, affinities = model.geom_contype, model.geom_conaffinity
     meets = ((kinds[:, None] & affinities) | (affinities[:, None] & kinds)) != 0
     own = model.geom_bodyid > 0
-    spared = (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH) | ("many-legged" in body.tags)
-    spared &= own & meets[:, own].any(1)
+    spared = own & meets[:, own].any(1)
+    if "many-legged" in body.tags:
+        limbs, change = np.zeros(model.ngeom, int), "but not the robot"
+    else:
+        has_meshes = (model.geom_type[spared] == mujoco.mjtGeom.mjGEOM_MESH).any()
+        if not (has_meshes and meets[np.ix_(spared, spared)].all()):  # Or its author has chosen.
+            return None
+        limbs, change = _limb_bits(body)[model.geom_bodyid], "and of the robot only other limbs"
     if not spared.any():
         return None
-    kinds[spared], affinities[spared] = SCENERY_ONLY * meets[spared, FLOOR], 0
+    kinds[spared] = (limbs | SCENERY_ONLY * meets[:, FLOOR])[spared]
+    affinities[spared] = np.where(limbs, np.bitwise_or.reduce(limbs) ^ limbs, 0)[spared]
     affinities[own] &= ~SCENERY_ONLY
     affinities[~own] |= SCENERY_ONLY
     for of_bodies, of_geoms in ((model.body_contype, kinds), (model.body_conaffinity, affinities)):
         of_bodies[:] = 0  # The broad phase goes by each body's union of its geoms' bits.
         np.bitwise_or.at(of_bodies, model.geom_bodyid, of_geoms)
-    if body.terrain and "many-legged" in body.tags:  # Its bounds take in every shape anyway.
-        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
-    return f"{spared.sum()} shapes that touch the ground and walls, but not the robot"
+    return f"{spared.sum()} shapes that touch the ground and walls, {change}"
+
+
+def _limb_bits(body: Body) -> np.ndarray:
+    """For each body, a bit that stands for its leg or arm; 0 for the trunk."""
+    model, limbs = body.model, 0
+    bits = np.zeros(model.nbody, int)
+    moved = {model.jnt_bodyid[joint] for joint, role in body.roles.items() if role != "waist"}
+    for each in range(1, model.nbody):
+        bits[each] = bits[model.body_parentid[each]]
+        if each in moved and not bits[each]:
+            bits[each], limbs = 1 << limbs % LIMB_BITS, limbs + 1
+    return bits
 
 
 def _no_slight_friction(body: Body) -> str | None:

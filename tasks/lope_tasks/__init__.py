@@ -58,7 +58,7 @@ def lope_observation() -> list[type[Observation]]:
 
 @lope.hookimpl
 def lope_start() -> list[type[Start]]:
-    return [episodes.Standing]
+    return [episodes.Standing, episodes.Fallen, episodes.AnyHeading]
 
 
 @lope.hookimpl
@@ -68,7 +68,14 @@ def lope_ending() -> list[type[Ending]]:
 
 @lope.hookimpl
 def lope_event() -> list[type[Event]]:
-    return [events.Dynamics, events.Payload, events.Delay, events.Push]
+    return [
+        events.Dynamics,
+        events.Payload,
+        events.CentreOfMass,
+        events.Gains,
+        events.Delay,
+        events.Push,
+    ]
 
 
 @lope.hookimpl
@@ -78,7 +85,7 @@ def lope_curriculum() -> list[type[Curriculum]]:
 
 @lope.hookimpl
 def lope_check() -> list[type[Check]]:
-    return [checks.Stand, checks.Walk, checks.Backward, checks.Run, checks.Jump, checks.Track]
+    return checks.ALL
 
 
 @lope.hookimpl

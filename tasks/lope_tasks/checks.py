@@ -1,13 +1,14 @@
 """The targets of the stock gaits. Speeds are in u = sqrt(gL), and lengths in L."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
-from lope.sim import Check, Episode, LocomotionSettings
+from lope.sim import Check, Episode, LocomotionSettings, Measurements
 
 Goals = dict[str, bool]
 
@@ -112,10 +113,14 @@ class Track(Gait):
     """Follow the commanded velocity and turn rate, on feet that step."""
 
     name = "track"
+    speed: PositiveFloat = 0.12
+    """The most that the velocity may be off, on average."""
+    turn: PositiveFloat = 0.04
+    """The most that the turn rate may be off."""
 
     def goals(self, episode: Episode) -> Goals:
         figures, body = episode.figures, episode.body
-        speed, turn = 0.12 * body.unit_speed, 0.04 / body.unit_time
+        speed, turn = self.speed * body.unit_speed, self.turn / body.unit_time
         error = max(figures["tracking_error"], figures.get("speed_error", 0))
         wait = max(episode.longest_wait(foot, episode.told_to_move) for foot in episode.landings)
         return {
@@ -124,3 +129,58 @@ class Track(Gait):
             "every foot steps at least every 1.5 s while told to move": wait
             <= LONGEST_STEP_SECONDS,
         }
+
+
+class Joystick(Track):
+    """Follow the commands without leaning on the motors' limits."""
+
+    name = "joystick"
+    speed: PositiveFloat = 0.15
+    """The most that the velocity may be off, on average."""
+    turn: PositiveFloat = 0.043
+    """The most that the turn rate may be off."""
+
+    def goals(self, episode: Episode) -> Goals:
+        within_limits = episode.figures["torque_limit_share"] < 0.02
+        return super().goals(episode) | {
+            "motors at their limit under 2% of the time": within_limits
+        }
+
+
+class Rough(Check):
+    """Make headway where the commands lead, whatever is underfoot."""
+
+    name = "rough"
+    needs = ("legged",)
+    share: float = Field(default=0.75, gt=0, le=1)
+    """The share of the commanded distance to cover."""
+
+    def read(self, now: Measurements, task: LocomotionSettings) -> Mapping[str, np.ndarray]:
+        return {"headway": now.headway}
+
+    def __call__(self, episode: Episode, task: LocomotionSettings) -> Mapping[str, bool]:
+        asked = np.linalg.norm(episode.trace["command"][:, :2], axis=1).sum()
+        covered = episode.trace["headway"].sum() >= self.share * asked
+        return {f"{self.share:.0%} of the commanded distance": covered}
+
+
+class GetUp(Check):
+    """Be standing soon, and stay so: upright, near the standing height, and on feet alone."""
+
+    name = "get-up"
+    needs = ("legged",)
+    seconds: PositiveFloat = 3.0
+    """The time allowed."""
+
+    def __call__(self, episode: Episode, task: LocomotionSettings) -> Mapping[str, bool]:
+        trace, body = episode.trace, episode.body
+        standing = (trace["tilt"] <= math.radians(25)) & ~trace["other_contact"]
+        standing &= trace["height"] >= 0.7 * body.standing_height
+        in_time = standing[
+            body.step_seconds * np.arange(1, episode.steps + 1) >= self.seconds - 1e-9
+        ]
+        stood = bool(len(in_time) and in_time.all())
+        return {f"standing from {self.seconds:g} s on": stood}
+
+
+ALL: list[type[Check]] = [Stand, Walk, Backward, Run, Jump, Track, Joystick, Rough, GetUp]

@@ -25,6 +25,44 @@ class Standing(Start):
         field("act")[rows] = body.standing.act
 
 
+class Fallen(Start):
+    """Lay the robot down: a tall one in any direction, and a long one on a side or its back."""
+
+    name = "fallen"
+    needs = ("legged",)
+
+    def __call__(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        body, qpos = now.body, now.physics.field("qpos")
+        for row in rows:
+            lying = body.poser.turned(qpos[row], self._draw_rotation(now))
+            qpos[row] = body.moved(lying, [0, 0, -body.poser.clearance(lying)])
+
+    def _draw_rotation(self, now: Measurements) -> np.ndarray:
+        """One about a level axis, which leaves the robot's length level."""
+        is_long, planar = "many-legged" in now.body.tags, now.body.skeleton.planar
+        least, most = (80, 100) if not is_long else (160, 180) if planar else (80, 180)
+        bearing = 90 if planar else now.rng.uniform(-1, 1) * (15 if is_long else 90)
+        axis = np.array([math.cos(math.radians(bearing)), math.sin(math.radians(bearing)), 0])
+        return axis * now.rng.choice([-1, 1]) * math.radians(now.rng.uniform(least, most))
+
+    def verify_task(self, task: LocomotionSettings) -> None:
+        for name in (Tilt.name, Low.name, BodyContact.name):
+            if task.endings.get(name) is not None:
+                raise lope.LopeError(f"it would end at once; set task.endings.{name}=null")
+
+
+class AnyHeading(Start):
+    """Turn the robot to face a random direction."""
+
+    name = "any_heading"
+    needs = ("steerable",)
+
+    def __call__(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        qpos = now.physics.field("qpos")
+        for row, angle in zip(rows, now.rng.uniform(-np.pi, np.pi, len(rows)), strict=True):
+            qpos[row] = now.body.poser.turned(qpos[row], np.array([0, 0, angle]))
+
+
 class Tilt(Ending):
     """The robot has fallen when its torso tilts too far."""
 

@@ -28,6 +28,11 @@ FORCE: Powers = {
     },
     "bias": {"affine": (1, 1, 1), "so3": (1, 1, 1), "muscle": (0, 0, 1, 1)},
 }
+STIFFNESS: Powers = {
+    "gain": {"fixed": (1,), "dcmotor": (0, 0, 0, 0, 1)},
+    "bias": {"affine": (1, 1)},
+}
+DAMPING: Powers = {"gain": {"dcmotor": (0, 0, 0, 0, 0, 0, 1)}, "bias": {"affine": (0, 0, 1)}}
 
 
 def _scale_actuators(fields: ModelFields, powers: Powers, factors: np.ndarray) -> None:
@@ -53,12 +58,13 @@ class Dynamics(Event):
     """The share by which the actuators may be weaker or stronger."""
 
     def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
-        return {"dynamics_factors": np.ones(len(SCALED_FIELDS))}
+        return {"dynamics_factors": np.ones(len(SCALED_FIELDS)), "strength": 1.0}
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         spreads = np.array([self.mass, self.friction, self.strength])
         draws = now.rng.uniform(-1, 1, (len(rows), len(spreads)))
-        now.memory["dynamics_factors"][rows] = 1 + spreads * draws
+        now.memory["dynamics_factors"][rows] = factors = 1 + spreads * draws
+        now.memory["strength"][rows] = factors[:, 2]  # Which `now.load` goes by.
 
     def change_model(self, now: Measurements, rows: np.ndarray, fields: ModelFields) -> None:
         factors = now.memory["dynamics_factors"][rows].T
@@ -88,6 +94,51 @@ class Payload(Event):
         fields["body_mass"][:, now.body.skeleton.torso] += now.memory["payload"][rows]
 
 
+class CentreOfMass(Event):
+    """Shift the torso's centre of mass by a distance that is drawn for each episode."""
+
+    name = "centre_of_mass"
+    shift: NonNegativeFloat = 0.08
+    """The most along each of its axes."""
+
+    def is_even(self) -> bool:
+        return True
+
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
+        return {"mass_shift": np.zeros(3)}
+
+    def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        most = self.shift * now.body.size
+        now.memory["mass_shift"][rows] = now.rng.uniform(-most, most, (len(rows), 3))
+
+    def change_model(self, now: Measurements, rows: np.ndarray, fields: ModelFields) -> None:
+        fields["body_ipos"][:, now.body.skeleton.torso] += now.memory["mass_shift"][rows]
+
+
+class Gains(Event):
+    """Give each position servo its own stiffness and damping in each episode."""
+
+    name = "gains"
+    share: float = Field(default=0.1, ge=0, lt=1)
+    """The share by which each may differ."""
+
+    def is_even(self) -> bool:
+        return True
+
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
+        return {"gain_factors": np.ones((2, body.model.nu))}
+
+    def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        spreads = [self.share * (each.actuator.stiffness > 0) for each in now.body.drives]
+        draws = now.rng.uniform(-1, 1, (len(rows), 2, len(spreads)))
+        now.memory["gain_factors"][rows] = 1 + draws * spreads
+
+    def change_model(self, now: Measurements, rows: np.ndarray, fields: ModelFields) -> None:
+        factors = now.memory["gain_factors"][rows]
+        _scale_actuators(fields, STIFFNESS, factors[:, 0])
+        _scale_actuators(fields, DAMPING, factors[:, 1])
+
+
 class Delay(Event):
     """Let actions arrive late, by a number of steps that is drawn for each episode."""
 
@@ -112,8 +163,10 @@ class Push(Event):
     """Now and then change the robot's velocity at once, in a random level direction."""
 
     name = "push"
-    speed: NonNegativeFloat = 0.0
-    """The size of the change, in m/s."""
+    speed: NonNegativeFloat | None = None
+    """The size of the change, in m/s. It replaces `relative_speed`."""
+    relative_speed: NonNegativeFloat = 0.0
+    """That size in sqrt(gL), for a task that suits robots of any size."""
     seconds: PositiveFloat = 3.0
     """The mean time between pushes."""
 
@@ -126,5 +179,6 @@ class Push(Event):
         if len(pushed):
             level_to_dofs = np.linalg.pinv(skeleton.slide_axes(body.standing))[:, :2].T
             direction = now.rng.standard_normal((len(pushed), 2)) @ level_to_dofs
-            kick = self.speed * direction / np.linalg.norm(direction, axis=1, keepdims=True)
+            speed = self.relative_speed * body.unit_speed if self.speed is None else self.speed
+            kick = speed * direction / np.linalg.norm(direction, axis=1, keepdims=True)
             now.physics.field("qvel")[pushed[:, None], skeleton.sliding_dofs] += kick

@@ -216,6 +216,8 @@ class Clock(Observation):
     """The cosine and sine of the stride clock."""
 
     name = "clock"
+    hidden_at_rest: bool = False
+    """Show zeros while the robot is told to stand, which leaves it no beat to march to."""
 
     def columns(self, body: Body) -> Sequence[str]:
         return ["cos", "sin"]
@@ -226,7 +228,8 @@ class Clock(Observation):
         )
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        return _cosine_and_sine(np.exp(2j * np.pi * now.phase))
+        hand = np.exp(2j * np.pi * now.phase)
+        return _cosine_and_sine(hand * ~now.told_to_stand if self.hidden_at_rest else hand)
 
 
 class Action(Observation):

@@ -18,7 +18,7 @@ from lope.sim import (
     cone,
 )
 
-MOST_SCAN_POINTS = 10_000
+MOST_SCAN_POINTS = 1000
 
 
 class Scan(Observation):

@@ -49,7 +49,14 @@ def test_conformance(robot, task, request):
     observations, rewards = play(env, 1)
     np.testing.assert_array_equal(observations, play(env, 1)[0])
     assert np.isfinite(observations).all()
-    sensed = [not name.startswith("command/") for name in env.envs.layout.observation_names]
+    # A lying robot's foot may never come down, and a joystick may rest all through.
+    steady = (
+        "command/",
+        *{"get-up": ["contact/"], "joystick": ["clock/"], "rough": ["clock/"]}.get(task, ()),
+    )
+    sensed = [
+        not any(part in name for part in steady) for name in env.envs.layout.observation_names
+    ]
     assert np.ptp(observations[:, sensed], axis=0).min() > 0
     assert 0 <= rewards.min() <= rewards.max() <= 1 + 1e-9
     for seed in range(10):

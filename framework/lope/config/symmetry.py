@@ -44,7 +44,8 @@ def _obstacle(registry: Registry, config: RunConfig) -> str | None:
 
 
 def _without_chance(world: World) -> World:
-    """Noise and uneven ground differ between any two robots, whichever way they are turned."""
-    task = {**(world.task or {}), "terrain": {}, "curricula": {}}
+    """Noise and uneven ground differ between any two robots, whichever way they are turned.
+    And a state's image is exact only near the standing pose."""
+    task = {**(world.task or {}), "terrain": {}, "curricula": {}, "starts": {"standing": {}}}
     randomise = world.randomise.model_copy(update={"sensor_noise": 0.0})
     return world.model_copy(update={"task": task, "randomise": randomise})

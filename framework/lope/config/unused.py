@@ -11,6 +11,7 @@ from lope.learning.networks import Layer
 from lope.parts.agent import Agent
 from lope.parts.interfaces import Learner, Part, Planner
 from lope.parts.registry import Registry
+from lope.sim.terrain.settings import TerrainSettings
 
 
 def check_used(
@@ -49,6 +50,7 @@ def _without_effect(
         yield "components", "they come from compose_with"
     if layout.choices:
         yield "levels", f"the actions of {config.title} are discrete already"
+    yield from _unused_by_terrain(config.terrain)
     if config.target is None:
         yield "least_steps", "the run has no target to stop at"
     if "experience" not in config.transfer.carry:
@@ -63,6 +65,17 @@ def _without_effect(
         networks = Agent(registry, config.recipe, layout).networks()
         if not any(isinstance(each, Layer) for network in networks for each in network.modules()):
             yield "optimiser", "SOAP is for the layers of a Network, and this run has none"
+
+
+def _unused_by_terrain(terrain: TerrainSettings) -> Iterator[tuple[str, str]]:
+    changed = terrain.model_dump(exclude_defaults=True)
+    if terrain.is_flat:
+        yield from (
+            (f"task.terrain.{key}", "the ground is flat; set task.terrain.kind") for key in changed
+        )
+    elif terrain.file:
+        for key in sorted(changed.keys() & {"tread", "seed", "scatter"}):
+            yield f"task.terrain.{key}", "it is for generated ground, and this is from a file"
 
 
 def _parts(registry: Registry, config: RunConfig) -> Iterator[type[Part]]:

@@ -85,11 +85,18 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     task = task_settings(registry, world.task, robot["name"], body.tags)
     section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
-        **task.model_dump(mode="json", exclude={"variants"}),
+        **task.model_dump(mode="json", exclude={"variants", "observe", "sensor_noise"}),
     }
     file = task.terrain.file
     section["terrain"]["checksum"] = None if file is None else checksum(read_height_map(file))
-    return world.model_copy(update={"robot": robot, "task": section})
+    # What the request leaves unsaid about the senses is the task's to say.
+    observe = task.observe.model_copy(update=world.observe.model_dump(exclude_unset=True))
+    randomise = world.randomise
+    if "sensor_noise" not in randomise.model_fields_set:
+        randomise = randomise.model_copy(update={"sensor_noise": task.sensor_noise})
+    return world.model_copy(
+        update={"robot": robot, "task": section, "observe": observe, "randomise": randomise}
+    )
 
 
 def make_environments(

@@ -23,7 +23,18 @@ from lope.runs.trained import SavedPolicy
 Table = Sequence[Mapping[str, Any]]
 Groups = Mapping[str, Sequence[Run]]
 
-GAIT_COLUMNS = ("speed", "flight_share", "jump_height", "cost_of_transport", "falls")
+GAIT_COLUMNS = {
+    "speed": "speed",
+    "speed_error": "speed error, m/s",
+    "turn_error": "turn error, rad/s",
+    "flight_share": "flight share",
+    "jump_height": "jump height",
+    "cost_of_transport": "cost of transport",
+    "torque_limit_share": "share of time at the torque limit",
+    "top_joint_speed": "top joint speed, rad/s",
+    "action_rate": "action change per second",
+    "falls": "falls",
+}
 
 
 def names_of(runs: Sequence[Run]) -> list[Path]:
@@ -91,10 +102,9 @@ def results(groups: Groups) -> Table:
         row |= {"return": middle} | ({"95% low": low, "95% high": high} if len(runs) > 1 else {})
         if "target_met" in kept[0]:
             row["target met"] = f"{sum(each['target_met'] for each in kept)} of {len(kept)}"
-        for key in (key for key in GAIT_COLUMNS if key in kept[0]):
-            row[key.replace("_", " ")] = float(
-                interquartile_mean(np.array([each[key] for each in kept]))
-            )
+        for key, heading in GAIT_COLUMNS.items():
+            if all(key in each for each in kept):
+                row[heading] = float(interquartile_mean(np.array([each[key] for each in kept])))
         table.append(row)
     return table
 

@@ -184,7 +184,7 @@ def _robots_from_1(state: State, config: RunConfig) -> None:
         "drive": memory["action"].copy(),
     }
     if used & {("event", "dynamics"), ("observation", "dynamics")}:
-        memory["dynamics_factors"] = drawn["factors"]
+        memory |= {"dynamics_factors": drawn["factors"], "strength": drawn["factors"][:, 2].copy()}
     if ("event", "delay") in used:
         memory |= {"delay": drawn["delay"], "queued_actions": drawn["queue"]}
     if state["motion_log"] is None:

@@ -4,6 +4,7 @@ Lengths are in the robot's size L, speeds in sqrt(gL), and turn rates in sqrt(g/
 """
 
 from lope.sim import Term
+from lope_tasks.terms.care import Headroom, Still
 from lope_tasks.terms.economy import ActionRate, Effort, Energy, FootSlip
 from lope_tasks.terms.gait import (
     Apex,
@@ -15,6 +16,7 @@ from lope_tasks.terms.gait import (
     Stride,
     Together,
 )
+from lope_tasks.terms.recovery import Righted, Risen, Settled
 from lope_tasks.terms.travel import (
     AlongX,
     AlongY,
@@ -32,4 +34,5 @@ ALL: list[type[Term]] = [
     *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Pose),
     *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
+    *(Headroom, Still, Righted, Risen, Settled),
 ]

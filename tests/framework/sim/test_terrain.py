@@ -303,6 +303,23 @@ def test_ground_that_cannot_be_built_is_refused(make, robot, terrain, reason):
         make(terrain, robot, name="forward")
 
 
+def test_a_terrain_setting_with_no_effect_is_refused(build):
+    for terrain in ({"height": 0.3}, mapped(RAMP, seed=3)):
+        with pytest.raises(lope.LopeError, match=r"'task\.terrain\.(height|seed)' would not be"):
+            build({"robot": "walker", "task": {"name": "walk", "terrain": terrain}})
+
+
+def test_the_scans_mirror_is_the_scan_of_the_mirrored_ground(make):
+    heights = np.pad(np.zeros((9, 9)), 16, constant_values=1) * np.random.default_rng(0).random(
+        (41, 41)
+    )
+    own, image = (make(mapped(each, 12), start_noise=0) for each in (heights, heights[::-1]))
+    (group,) = (each for each in own.pieces.observations if each.name == "scan")
+    seen, wanted = (group(envs.now, envs.task) for envs in (own, image))
+    assert group.mirror(own.now)(seen) == pytest.approx(wanted, abs=1e-3)
+    assert seen != pytest.approx(wanted, abs=1e-3)
+
+
 def test_walls_stand_on_the_highest_ground_and_keep_the_start_in_place(make):
     envs = make({"kind": "stairs", "height": 1}, count=4, name="narrow-hallway")
     wall = envs.body.model.geom(1)

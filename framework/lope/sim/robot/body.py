@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from lope.sim import scene
 from lope.sim.height_field import HeightField
 from lope.sim.robot import isolation
-from lope.sim.robot.actuators import settle, take_one_control_each
+from lope.sim.robot.actuators import read_actuators, settle, take_one_control_each
+from lope.sim.robot.attitudes import Poser
 from lope.sim.robot.commands import command_ranges
 from lope.sim.robot.drive import fit_drive, wants_servos
 from lope.sim.robot.gains import Demands
@@ -94,6 +95,10 @@ class Body:
         self._measure(stance.data.qpos)
         self.commands = command_ranges(self.model, self.standing, self.drives, demands)
         settle(self.model, self.standing, self.commands[1])
+        self.force_limits = np.array(
+            [each.torque_limit / each.gear for each in read_actuators(self.model)]
+        )
+        """The most that each actuator exerts, before its gear."""
         self._measure_starts()
 
     def _set_physics(self, spec: mujoco.MjSpec) -> None:
@@ -172,6 +177,10 @@ class Body:
     def flat(self) -> "Body":
         """The same robot on level ground."""
         return self.laid_over or self
+
+    @cached_property
+    def poser(self) -> Poser:
+        return Poser(self.flat.model, self.skeleton)
 
     def moved(self, qpos: np.ndarray, offset: ArrayLike) -> np.ndarray:
         """A pose, shifted by this vector as far as the base can go that way."""

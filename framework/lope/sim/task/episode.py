@@ -12,11 +12,14 @@ from lope.sim.robot.body import Body
 READINGS = (
     *("position", "height", "velocity", "spin", "tilt", "power"),
     *("contact", "other_contact", "foot_lead", "command", "velocity_error"),
+    *("load", "joint_speeds", "action"),
 )
 UPRIGHT_TILT = math.radians(25)
 JUMP_RISE = 0.15  # of the leg's length
 LEAD_MARGIN = 0.05  # of the leg's length: feet closer than this are side by side
 SHORTEST_SWING = 0.3  # of sqrt(L/g); a foot that is up for less has bounced, not stepped
+AT_THE_LIMIT = 0.99  # of a motor's torque
+STOPPING_SECONDS = 1.0  # allowed for coming to rest after a command of zero
 
 
 class Episode:
@@ -28,11 +31,13 @@ class Episode:
         self.fell = bool(trace["failed"][-1])
         self.told_to_move = np.abs(trace["command"]).max(1) > 0
         self.figures = self._travel() | self._tracking()
+        if "load" in trace:
+            self.figures |= self._motors()
         if body.feet:
             self.airborne = ~trace["contact"].any(1) & ~trace["other_contact"]
             self.shortest_swing = SHORTEST_SWING * body.unit_time / body.step_seconds
             self.landings = [_landings(each, self.shortest_swing) for each in trace["contact"].T]
-            self.figures |= self._gait()
+            self.figures |= self._gait() | self._standing()
         if "biped" in body.tags:
             self.figures |= self._alternation()
 
@@ -80,12 +85,35 @@ class Episode:
             figures["turn_error"] = np.abs(trace["spin"] - trace["command"])[moving, 2].mean()
         return figures
 
+    def _motors(self) -> dict[str, float]:
+        trace, seconds = self.trace, self.body.step_seconds
+        changes = np.abs(np.diff(trace["action"], axis=0))
+        return {
+            "torque_limit_share": _mean(trace["load"] >= AT_THE_LIMIT),
+            "joint_speed": _mean(trace["joint_speeds"]),
+            "top_joint_speed": trace["joint_speeds"].max(initial=0),
+            "action_rate": _mean(changes) / seconds,
+        }
+
+    def _standing(self) -> dict[str, float]:
+        """Over the time under a command of zero, once the robot has had time to stop."""
+        stopping = round(STOPPING_SECONDS / self.body.step_seconds)
+        rests = [(start + stopping, stop - 1) for start, stop in _spells(~self.told_to_move)]
+        rests = [(first, last) for first, last in rests if first < last]
+        if not rests:
+            return {}
+        places, landings = self.trace["position"][:, :2], np.concatenate(self.landings)
+        drift = sum(np.linalg.norm(places[last] - places[first]) for first, last in rests)
+        steps = sum(((first < landings) & (landings <= last)).sum() for first, last in rests)
+        seconds = sum(last - first for first, last in rests) * self.body.step_seconds
+        return {"standing_drift": float(drift / seconds), "standing_step_rate": steps / seconds}
+
     def _gait(self) -> dict[str, float]:
         jumps = self.jumps(JUMP_RISE * self.body.size)
         return {
-            "upright_share": _share(self.trace["tilt"] <= UPRIGHT_TILT),
-            "other_contact_share": _share(self.trace["other_contact"]),
-            "flight_share": _share(self.airborne),
+            "upright_share": _mean(self.trace["tilt"] <= UPRIGHT_TILT),
+            "other_contact_share": _mean(self.trace["other_contact"]),
+            "flight_share": _mean(self.airborne),
             "longest_step_gap": max(map(self.longest_wait, self.landings)),
             "jumps": len(jumps),
             "jump_height": float(np.mean(list(jumps.values()))) if jumps else 0.0,
@@ -101,8 +129,8 @@ class Episode:
         foot = np.repeat([1, -1], [len(each) for each in self.landings])[order]
         apart = np.diff(moments[order]) >= self.shortest_swing
         return {
-            "lead_alternation": _share(leader[moments[order]] == foot),
-            "landing_alternation": _share((np.diff(foot) != 0) & apart),
+            "lead_alternation": _mean(leader[moments[order]] == foot),
+            "landing_alternation": _mean((np.diff(foot) != 0) & apart),
         }
 
 
@@ -116,5 +144,5 @@ def _landings(contact: np.ndarray, shortest_swing: float) -> np.ndarray:
     return stop[(stop - start >= shortest_swing) & (stop < len(contact))]
 
 
-def _share(flags: np.ndarray) -> float:
-    return float(flags.mean()) if len(flags) else 0.0
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if values.size else 0.0

@@ -14,20 +14,26 @@ from lope.sim.task.settings import LocomotionSettings
 LEAST_SHARE_MET = Fraction(8, 10)
 MOST_SHARE_FALLEN = Fraction(1, 10)
 GOAL_RADIUS = 2.0  # leg lengths
-TRACKING_FIGURES = ("tracking_error", "speed_error", "turn_error")
+TRACKING_FIGURES = (
+    "tracking_error",
+    "speed_error",
+    "turn_error",
+    "standing_drift",
+    "standing_step_rate",
+)
 
 
 def summarise(
     episodes: Sequence[Episode], task: LocomotionSettings, steered: bool
 ) -> dict[str, Any]:
     """Falls are counted, and the other figures come from the episodes that ended without one
-    (from all of them, if none did). Gaps are the worst of those episodes, the rest their mean."""
+    (from all of them, if none did). Gaps and top speeds are their worst, the rest their mean."""
     standing = [episode for episode in episodes if not episode.fell]
     measured = [episode.figures for episode in standing or episodes]
     figures: dict[str, Any] = {"falls": len(episodes) - len(standing)}
     for name in dict.fromkeys(name for each in measured for name in each):
         if steered or name not in TRACKING_FIGURES:
-            combine = np.max if name.startswith("longest") else np.mean
+            combine = np.max if name.startswith(("longest", "top")) else np.mean
             figures[name] = float(combine([each[name] for each in measured if name in each]))
     if task.route:
         ends = np.array([each.trace["position"][-1, :2] / each.body.size for each in episodes])

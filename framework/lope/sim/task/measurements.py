@@ -153,12 +153,20 @@ class Measurements:
         return self.physics.field("cvel")[:, self.body.skeleton.torso, :3]
 
     @cached_property
-    def velocity_error(self) -> np.ndarray:
-        """The speed by which the command is missed. A steered robot's is in its own frame."""
+    def _travel(self) -> np.ndarray:
+        """The level velocity in the command's frame, which for a steered robot is its own."""
         travel = _as_complex(self.velocity)
-        return np.abs(
-            (travel / self.heading if self.steered else travel) - _as_complex(self.command)
-        )
+        return travel / self.heading if self.steered else travel
+
+    @cached_property
+    def velocity_error(self) -> np.ndarray:
+        """The speed by which the command is missed."""
+        return np.abs(self._travel - _as_complex(self.command))
+
+    @cached_property
+    def headway(self) -> np.ndarray:
+        """The speed in the commanded direction, or 0 where there is none."""
+        return (self._travel * np.sign(_as_complex(self.command)).conj()).real
 
     @cached_property
     def contact(self) -> np.ndarray:
@@ -216,6 +224,20 @@ class Measurements:
         """How far each hinge or slide is from the standing pose."""
         index = self.body.model.jnt_qposadr[self.body.posed_joints]
         return self.physics.field("qpos")[:, index] - self.body.standing.qpos[index]
+
+    @cached_property
+    def joint_speeds(self) -> np.ndarray:
+        """How fast each of those joints moves."""
+        index = self.body.model.jnt_dofadr[self.body.posed_joints]
+        return np.abs(self.physics.field("qvel").take(index, 1))
+
+    @cached_property
+    def load(self) -> np.ndarray:
+        """Each actuator's torque as a share of this episode's limit, or 0 if it has none."""
+        load = np.abs(self.memory.force) / self.body.force_limits
+        if "strength" in self.memory:
+            load /= self.memory["strength"][:, None]
+        return np.minimum(load, 1)  # A joint's own limit cuts the torque only after this reading.
 
     @cached_property
     def power(self) -> np.ndarray:

@@ -44,6 +44,28 @@ SIMULATOR_GROUPS = (
 ONBOARD_GROUPS = ("up", "spin", "heading", "angle", "rate", "clock", "action")
 
 
+class ObservationSettings(Settings):
+    policy: tuple[str, ...] = Field(default=SIMULATOR_GROUPS, min_length=1)
+    """The groups that the policy sees, or `simulator`, or `onboard` for an IMU and encoders."""
+    history: PositiveInt = 1
+    """How many of the latest readings of them it sees."""
+    critic: tuple[str, ...] | None = None
+    """Further groups that only critics see, free of noise; by default what the policy lacks."""
+
+    @property
+    def privileged(self) -> tuple[str, ...]:
+        lacking = tuple(name for name in SIMULATOR_GROUPS if name not in self.policy)
+        return lacking if self.critic is None else self.critic
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _look_up(cls, value: Any) -> Any:
+        sets = {"simulator": SIMULATOR_GROUPS, "onboard": ONBOARD_GROUPS}
+        if isinstance(value, str) and value not in sets:
+            raise unknown("set of observations", value, sets)
+        return sets[value] if isinstance(value, str) else value
+
+
 class LocomotionSettings(Settings):
     """A task for any robot. With L its size, lengths are in L, speeds in sqrt(gL), and
     periods and turn rates in the time sqrt(L/g)."""
@@ -82,6 +104,11 @@ class LocomotionSettings(Settings):
     """The height to hold the centre of mass at, as a share of its standing height."""
     jump_height: NonNegativeFloat = 0.0
     """How far the centre of mass should rise after take-off."""
+
+    observe: ObservationSettings = ObservationSettings()
+    """Defaults for a run's `observe`."""
+    sensor_noise: NonNegativeFloat = 0.0
+    """The default for a run's `randomise.sensor_noise`."""
 
     command: PieceSettings = {"fixed": {}}
     """What sets each robot's command, in this order. `fixed` asks for the six settings above."""
@@ -141,28 +168,6 @@ class SharedSettings:
         raise AttributeError(f"a task has no setting {name!r}")
 
 
-class ObservationSettings(Settings):
-    policy: tuple[str, ...] = Field(default=SIMULATOR_GROUPS, min_length=1)
-    """The groups that the policy sees, or `simulator`, or `onboard` for an IMU and encoders."""
-    history: PositiveInt = 1
-    """How many of the latest readings of them it sees."""
-    critic: tuple[str, ...] | None = None
-    """Further groups that only critics see, free of noise; by default what the policy lacks."""
-
-    @property
-    def privileged(self) -> tuple[str, ...]:
-        lacking = tuple(name for name in SIMULATOR_GROUPS if name not in self.policy)
-        return lacking if self.critic is None else self.critic
-
-    @field_validator("policy", mode="before")
-    @classmethod
-    def _look_up(cls, value: Any) -> Any:
-        sets = {"simulator": SIMULATOR_GROUPS, "onboard": ONBOARD_GROUPS}
-        if isinstance(value, str) and value not in sets:
-            raise unknown("set of observations", value, sets)
-        return sets[value] if isinstance(value, str) else value
-
-
 class RandomisationSettings(Settings):
     """A run's own disturbances, on whatever task. What is null stays as the task's events say."""
 
@@ -172,6 +177,10 @@ class RandomisationSettings(Settings):
     """The share by which friction may differ."""
     strength: float | None = Field(default=None, ge=0, lt=1)
     """The share by which the actuators may be weaker or stronger."""
+    gains: float | None = Field(default=None, ge=0, lt=1)
+    """The share by which each servo's stiffness and damping may differ."""
+    centre_of_mass: NonNegativeFloat | None = None
+    """The most, in L, by which the torso's may be shifted along each axis."""
     sensor_noise: NonNegativeFloat = 0.0
     """Noise on the policy's observations; 1 is that of typical sensors."""
     action_delay: NonNegativeInt | None = None
@@ -186,6 +195,8 @@ class RandomisationSettings(Settings):
             "dynamics.mass": self.mass,
             "dynamics.friction": self.friction,
             "dynamics.strength": self.strength,
+            "gains.share": self.gains,
+            "centre_of_mass.shift": self.centre_of_mass,
             "delay.steps": self.action_delay,
             "push.speed": self.push_speed,
             "push.seconds": self.push_seconds,

@@ -6,6 +6,7 @@ import numpy as np
 
 from lope.sim.robot.mirror import Lopsided, Mirror
 from lope.sim.task.locomotion import Locomotion
+from lope.sim.task.pieces import ModelFields
 
 TWINS, STEPS, ACTION = 12, 10, 0.5
 LARGEST_SCORE_ERROR = 0.02
@@ -21,8 +22,7 @@ def confirm_symmetry(envs: Locomotion) -> None:
     envs.body.confirm_mirror()
     symmetry, mirror = envs.symmetry(), envs.body.mirror
     _check_places(envs)
-    events = [event for event in envs.pieces.events if not event.is_even()]
-    envs.pieces = replace(envs.pieces, events=events)
+    _drop_even_events(envs)
     rng, everyone = np.random.default_rng(0), np.ones(envs.count, bool)
     envs.reset()
     _share_memory(envs, mirror)
@@ -43,6 +43,16 @@ def confirm_symmetry(envs: Locomotion) -> None:
     errors = np.abs(symmetry.observation(own) - twins).mean((0, 1)) / (twins.std((0, 1)) + 1e-3)
     if errors.max() > LARGEST_COLUMN_ERROR:
         raise Lopsided(f"{envs.observer.names[errors.argmax()]} tells left from right")
+
+
+def _drop_even_events(envs: Locomotion) -> None:
+    """With what they have already drawn into each robot's model."""
+    drawn, plain = (ModelFields(envs.body.model, envs.count) for _ in range(2))
+    for event in envs.pieces.events:
+        event.change_model(envs.now, envs.everyone, drawn)
+    envs.physics.set_model(envs.everyone, {name: plain[name] for name in drawn})
+    events = [event for event in envs.pieces.events if not event.is_even()]
+    envs.pieces = replace(envs.pieces, events=events)
 
 
 def _check_places(envs: Locomotion) -> None:

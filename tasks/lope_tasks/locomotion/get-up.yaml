@@ -1,0 +1,18 @@
+summary: Get up from lying on the ground, and stand.
+needs: [legged]
+gait: get-up
+seconds: 5
+duty: 1
+observe:
+  policy: [height, up, velocity, spin, angle, rate, activation, contact]
+  critic: []
+starts:
+  standing: {noise: 0.2}
+  fallen: {}
+  any_heading: {}
+endings: {tilt: null, low: null, body_contact: null}
+terms:
+  righted: {weight: 4}
+  risen: {weight: 3}
+  settled: {weight: 3}
+  action_rate: {weight: 0.5}

@@ -1,0 +1,31 @@
+summary: Follow a joystick with a real robot's senses, under randomised dynamics and pushes.
+extends: track
+gait: joystick
+commands: {forward: [-0.9, 0.9], sideways: [-0.5, 0.5], turn: [-0.21, 0.21], zero_share: 0.15}
+observe:
+  policy: [up, spin, angle, rate, clock, action]
+  history: 3
+  critic: [height, velocity, contact]
+sensor_noise: 1
+observations:
+  clock: {hidden_at_rest: true}
+events:
+  dynamics: {mass: 0.2, friction: 0.4, strength: 0.1}
+  centre_of_mass: {}
+  gains: {}
+  delay: {steps: 1}
+  push: {relative_speed: 0.25, seconds: 5}
+terms:
+  speed: {weight: 10, margin: 0.6}
+  turn: {weight: 5}
+  action_rate: {weight: 1}
+  headroom: {weight: 1}
+  still: {weight: 2}
+variants:
+  many-legged: {period: 2.8, duty: 0.55}  # A longer stance would outrun its legs at full speed.
+  biped: &tall
+    commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25]}
+    events: {push: {relative_speed: 0.1}}
+    terms: {speed: {margin: 0.4}}
+    checks: {joystick: {speed: 0.12, turn: 0.07}}
+  one-legged: *tall

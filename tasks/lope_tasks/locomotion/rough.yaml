@@ -1,0 +1,18 @@
+summary: Follow a joystick over stairs, slopes, blocks and bumps, which grow with the robot's skill.
+extends: joystick
+gait: rough
+terrain: {kind: mixed, height: 0.37}
+commands: {forward: [-0.6, 0.6], sideways: [-0.3, 0.3]}
+observations: {scan: {}}
+starts: {any_heading: {}}
+curricula: {terrain: {}}
+checks: {joystick: null}
+terms:
+  upright: {degrees: 50}  # The torso may follow a slope.
+  clearance: {height: 0.25}
+variants:
+  biped: &tall
+    terrain: {height: 0.15, tread: 0.5}
+    commands: {forward: [-0.4, 0.4], sideways: [-0.2, 0.2]}
+    terms: {upright: {degrees: 35}, clearance: {height: 0.2}}
+  one-legged: *tall

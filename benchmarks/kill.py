@@ -1,6 +1,6 @@
 """Kill runs with SIGKILL at random moments, resume them, and compare with unbroken ones.
 
-    python benchmarks/kill.py --kills 20    # for each of the five cases
+    python benchmarks/kill.py --kills 20    # for each of the seven cases
 
 A checkpoint is saved every 50 ms. Writing one is brief, so --in-saves waits for a write to begin.
 """
@@ -18,12 +18,22 @@ from lope.testing.checks import first_difference
 
 COMMON = ["threads=2", "checkpoint_seconds=0.05", "task.seconds=1", "eval.episodes=2"]
 REPLAY = ["buffer.warmup=200", "buffer.capacity=2000"]
+# With these, even an untrained robot's levels move.
+LIVELY = "{promote_above: 0.4, demote_below: 0.4, first_level: 0.5, step: 0.03}"
+CURRICULA = [
+    "envs=8",
+    "task.terrain={kind: mixed, height: 0.1}",
+    "task.observations.scan={}",
+    f"task.curricula={{terrain: {LIVELY}, speed_range: {LIVELY}}}",
+]
 # The command, its settings, and about as many steps as it makes between two kills.
 CASES = {
     "softq": ("train walker walk --algo softq", REPLAY, 600),
     "sac": ("train hopper run --algo sac", [*REPLAY, "randomise.mass=0.2"], 800),
     "ppo": ("train ant track --algo ppo", ["envs=8", "buffer.length=16"], 1200),
     "dqn": ("train cheetah jump --algo dqn", [*REPLAY, "buffer.name=prioritized"], 800),
+    "curricula": ("train ant track", [*REPLAY, *CURRICULA, "backend=traced"], 400),
+    "compiled": ("train ant track", [*REPLAY, *CURRICULA, "backend=compiled"], 400),
     "pipeline": ("pipeline walk-run-jump", REPLAY, 200),
 }
 
@@ -73,9 +83,22 @@ def stress(case: str, kills: int, folder: Path, rng: random.Random, aim: bool) -
     if place := first_difference(contents(folder / "unbroken"), contents(folder / "killed")):
         sys.exit(f"{case}: differs in {place}")
     print(
-        f"{case}: identical after {landed} kills, of which {in_saves} left a partial file",
+        f"{case}: identical after {landed} kills, of which {in_saves} left a partial file; "
+        f"{describe(folder / 'killed')}",
         flush=True,
     )
+
+
+def describe(folder: Path) -> str:
+    """What was really exercised: an update can fall back, and a level can stand still."""
+    run = lope.Run(min(folder.rglob("config.yaml")).parent)
+    memory = run.load_checkpoint()["envs"]["memory"]
+    levels = [
+        f"{name} from {values.min():.2f} to {values.max():.2f}"
+        for name, values in memory.items()
+        if name.startswith("level/")
+    ]
+    return ", ".join([f"backend={run.config.backend}", *levels])
 
 
 def main() -> None:

@@ -125,3 +125,9 @@ def test_no_way_of_reading_a_run_imports_its_module(cli):
     stage = {"task": "CartPole-v1", "steps": 1, "settings": {"init": "gift"}}
     lope.pipeline(lope.Pipeline(name="mine", stages={"a": stage}), pictures=False)
     assert not Path("executed").exists()
+
+
+@pytest.mark.parametrize("robot", ["theirs.xacro", "{name: theirs.xacro}", "theirs.yaml"])
+def test_a_runs_config_cannot_name_macros_as_its_robot(run, cli, robot):
+    (run.path / "config.yaml").write_text(f"robot: {robot}\ntask: walk")
+    assert "a run's own is robot.mjz" in cli("train", "--config", "run/config.yaml")[2]

@@ -87,6 +87,11 @@ def resolve(
             }
     if len(parents) > 1:
         parts["critic"] = AverageCritic
+    acts_through_q = any(
+        "shared-observations" in each.needs.get("environment", ()) for each in parts.values()
+    )
+    if acts_through_q and "shared-observations" not in tags and world.observe.critic is None:
+        return resolve(registry, [*layers, {"observe.critic": []}], parents)
     check_compatible(registry, parts, actions, tags, str(values.get("device")))
     values = {key: value for key, value in values.items() if (key, value) != ("transfer", None)}
     asked = validate(RunConfig, values | dict(world))

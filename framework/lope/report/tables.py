@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lope.base.settings import dotted
-from lope.config.schema import PARENT_KEYS
+from lope.config.schema import COPIED_FILES, PARENT_KEYS
 from lope.report.comparison import ancestors, compare_with_scratch
 from lope.report.statistics import interquartile_mean, with_interval
 from lope.runs.folder import INCIDENTAL, Run, is_run
@@ -140,7 +140,7 @@ def _settings(run: Run) -> dict[str, Any]:
 
 def _own_settings(run: Run) -> dict[str, Any]:
     free: Any = dict.fromkeys(["seed", *INCIDENTAL, *PARENT_KEYS], True)
-    values = dotted(run.config.model_dump(mode="json", exclude=free | {"robot": {"model"}}))
+    values = dotted(run.config.model_dump(mode="json", exclude=free | COPIED_FILES))
     values |= {what: checksum for what, checksum in run.inputs.items() if what != PARENTS}
     if not run.has_reached(run.config.steps):
         values["stopped at"] = run.metrics[-1]["step"] if run.metrics else 0

@@ -94,8 +94,8 @@ def check_free(path: Path) -> None:
 def check_stored_model(values: Mapping[str, Any], origin: Path) -> None:
     """A run's model is an archive. Any other file could hold xacro, whose expressions are code."""
     robot = merge(values).get("robot")
-    model = robot.get("model") if isinstance(robot, Mapping) else None
-    if model and not str(model).endswith(".mjz"):
+    model = robot.get("model", robot.get("name")) if isinstance(robot, Mapping) else robot
+    if robot and not str(model).endswith(".mjz"):
         raise LopeError(f"{origin} names the model {model!r}, but a run's own is robot.mjz")
 
 

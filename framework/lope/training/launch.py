@@ -78,7 +78,7 @@ def train(
 
 def _read_config(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     values = read_yaml(path)
-    if in_a_run := (path.parent / "policy.safetensors").exists():
+    if in_a_run := path.name == "config.yaml" and (path.parent / "policy.safetensors").exists():
         check_stored_model(values, path)
     if "format" in values or in_a_run:
         check_trusted(values.get("env"), path)

@@ -10,6 +10,7 @@ import torch
 from gymnasium.spaces import Box
 
 import lope
+from lope.config.resolution import resolve
 from lope.testing.checks import first_difference
 
 FILES = {
@@ -124,3 +125,16 @@ def test_in_bfloat16_a_ratio_is_one_before_any_update(build, algo):
     now = training.agent.policy.distribution(observation).log_probability(action)
     assert len(now) >= 64 and (now - then).abs().max() < 2e-6
     assert training.agent.critic.network.dtype == torch.bfloat16
+
+
+def test_a_policy_that_acts_through_q_gets_a_critic_that_sees_no_more_than_it(registry):
+    request = {
+        "robot": "hopper",
+        "task": "walk",
+        "algo": "dqn",
+        "observe.policy": "onboard",
+        "shortcuts": [],
+    }
+    assert resolve(registry, [request]).observe.critic == ()
+    with pytest.raises(lope.LopeError, match="no critic-only observations"):
+        resolve(registry, [request, {"observe.critic": ["height"]}])

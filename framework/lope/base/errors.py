@@ -7,7 +7,11 @@ from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
-TORCH_LACKS_MEMORY = "can't allocate memory|out of memory|size calculation overflowed"
+# torch and NumPy have no class of their own for these.
+TOO_LARGE = (
+    "can't allocate memory|out of memory|size calculation overflowed|Overflow when unpacking"
+    "|array is too big|Maximum allowed dimension"
+)
 
 
 class LopeError(Exception):
@@ -23,9 +27,8 @@ class Interrupted(BaseException):
 def memory_errors() -> Iterator[None]:
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
-        # torch has no class of its own for this on the CPU.
-        if isinstance(error, RuntimeError) and not re.search(TORCH_LACKS_MEMORY, str(error)):
+    except (MemoryError, RuntimeError, TypeError, ValueError) as error:
+        if not (isinstance(error, MemoryError) or re.search(TOO_LARGE, str(error))):
             raise
         raise LopeError(
             "there is not enough memory for these settings; "

@@ -64,7 +64,8 @@ def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:
     except ValidationError as failure:
         # A misspelt key also shows up as a missing one, and the misspelling says more.
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    path = [*filter(None, [place]), *map(str, error["loc"])]
+    steps = (str(step) for step in error["loc"])  # A validator's name is pydantic's own.
+    path = [*filter(None, [place]), *(step for step in steps if not step.startswith("function-"))]
     key, written = ".".join(path), _where_written(values, error["loc"])
     if error["type"] == "extra_forbidden":
         match = nearest(path[-1], _fields_at(kind, error["loc"][:-1]))

@@ -192,9 +192,11 @@ def play(
     plugin: Plugin = None,
 ) -> None:
     """Watch a run's best policy in MuJoCo's viewer, or film it."""
+    from lope.config.unused import refuse_unused
     from lope.runs.playback import record, view
 
     settings = parse_assignments(set_ or [])
+    refuse_unused(settings, ["eval.episodes"], "it is for lope eval")
     if video:
         record(run, video, seed=seed, settings=settings, plugins=plugin or [])
         print(f"Wrote {video}")

@@ -1,5 +1,6 @@
 """Robots and tasks, from a stock name or a user's file, to their complete settings."""
 
+import os
 from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any, get_args
@@ -92,7 +93,7 @@ def _lineage(registry: Registry, role: str, top: Layer) -> list[tuple[str, dict[
     layers = {"": merge(top, within=(role,))}
     parent = layers[""].pop("extends", None)
     while parent is not None:
-        name = str(Path(parent).resolve() if is_yaml(str(parent)) else parent)
+        name = os.path.realpath(str(parent)) if is_yaml(str(parent)) else str(parent)
         if name in layers:
             raise LopeError(
                 f"files extend each other in a cycle: {' -> '.join([*layers, name][1:])}"

@@ -213,8 +213,6 @@ def _check_roles(learner: type[Learner], config: RunConfig) -> None:
         raise LopeError("compose_with names the second of two runs; give the first with --from")
     if config.components and "average" not in learner.needs.get("critic", ()):
         raise LopeError(f"{learner.name} does not compose two runs; {COMPOSING_ALGORITHM} does")
-    if config.target == "gait" and not config.has_target:
-        raise LopeError(f"{config.title} has no gait to judge; give a return as the target")
     if not config.init and config.transfer != TransferSettings():
         raise LopeError("transfer says how to start from another run; give one with --from")
     if not (config.policy or config.source):

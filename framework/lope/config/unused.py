@@ -1,6 +1,6 @@
-"""The one place that refuses a run's setting which would have no effect."""
+"""The one place that refuses a setting which would have no effect."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from lope.base.errors import LopeError
@@ -29,7 +29,16 @@ def check_used(
         for key, value in dotted(request).items()
         if value not in (None, (), [], unasked.get(key))
     }
-    for setting, reason in _without_effect(registry, config, layout, presets, asked):
+    _refuse(asked, _without_effect(registry, config, layout, presets, asked))
+
+
+def refuse_unused(settings: Mapping[str, Any], keys: Iterable[str], reason: str) -> None:
+    """For a command that takes a run's settings, and has no use for these."""
+    _refuse(dotted(merge(settings)).keys(), ((key, reason) for key in keys))
+
+
+def _refuse(asked: Set[str], reasons: Iterable[tuple[str, str]]) -> None:
+    for setting, reason in reasons:
         if any(f"{key}.".startswith(f"{setting}.") for key in asked):
             raise LopeError(f"the setting {setting!r} would not be used: {reason}")
 
@@ -51,6 +60,8 @@ def _without_effect(
     if layout.choices:
         yield "levels", f"the actions of {config.title} are discrete already"
     yield from _unused_by_terrain(config.terrain)
+    if config.target == "gait" and not config.has_target:
+        yield "target", f"{config.title} has no gait to judge; give a return instead"
     if config.target is None:
         yield "least_steps", "the run has no target to stop at"
     if "experience" not in config.transfer.carry:

@@ -63,6 +63,8 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     if world.env:
         if world.robot or world.task:
             raise LopeError(f"{world.env} is a Gymnasium id, which takes no robot or task")
+        if isinstance(limit := world.env_options.get("max_episode_steps"), bool):
+            raise LopeError(f"env_options.max_episode_steps takes a number, not {limit}")
         to_yaml(world.env_options)  # They must be storable.
         return world
     if world.env_options:

@@ -18,6 +18,7 @@ from lope.base.settings import dotted, merge, validate
 from lope.base.yaml_files import read_yaml
 from lope.config.resolution import resolve
 from lope.config.schema import RunConfig
+from lope.config.unused import refuse_unused
 from lope.experiments.jobs import Jobs, stopping_cleanly
 from lope.experiments.planning import find_pipeline, resolve_stages
 from lope.experiments.reruns import set_aside_stale
@@ -107,8 +108,10 @@ def _check_unopposed(plan: Sweep, settings: Mapping[str, Any], file: Path) -> No
     everywhere = [*plan.varied, *dotted(merge(plan.settings)), *given]
     if "seed" in everywhere:
         raise LopeError(f"a sweep's seeds are listed under `seeds` in {file}, not set as `seed`")
-    if plan.search and "eval.every" in everywhere:
-        raise LopeError("eval.every would not be used: a search evaluates at each of its `rungs`")
+    if plan.search:
+        refuse_unused(
+            dict.fromkeys(everywhere), ["eval.every"], "a search evaluates at each of its `rungs`"
+        )
     for key in plan.varied:
         choices = plan.search.space[key] if plan.search else plan.grid[key]
         values = choices if isinstance(choices, list) else [choices.low]

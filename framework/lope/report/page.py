@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from lope.base.errors import LopeError
 from lope.base.outputs import check_output, mark, writing_output
+from lope.config.unused import refuse_unused
 from lope.config.world import make_environments
 from lope.parts.registry import Plugins
 from lope.report import figures, tables
@@ -43,6 +44,7 @@ def write_report(
     `settings` change the world of the episodes that are shown, as for `lope.evaluate`.
     """
     folders = [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+    refuse_unused(settings or {}, ["eval.episodes"], "a report shows one episode of a run")
     found = [run for folder in folders for run in _runs_in(folder)]
     if not found:
         raise LopeError("name at least one run to report on")

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from lope.base.errors import LopeError, unknown
+from lope.base.errors import unknown
 from lope.base.seeding import seeded_torch, stream_seed
-from lope.base.settings import dotted, merge, validate
+from lope.base.settings import merge, validate
 from lope.config.schema import RunConfig, World
+from lope.config.unused import refuse_unused
 from lope.config.world import Name, make_environments
 from lope.envs.fit import check_layouts
 from lope.parts.agent import Agent
@@ -72,8 +73,7 @@ class Evaluator:
             raise unknown("setting", min(strange), [*World.model_fields, "eval"])
         registry = run.registry(plugins, with_environment=True)
         evaluation = {"eval": changes.pop("eval", {})}
-        if unused := dotted(evaluation).keys() & {"eval.every", "eval.keep"}:
-            raise LopeError(f"the setting {min(unused)!r} would not be used: it is for training")
+        refuse_unused(evaluation, ("eval.every", "eval.keep"), "it is for training")
         world = changed_world(registry, run.config.world, others or {}, changes)
         config = validate(RunConfig, merge(run.config.model_dump(), evaluation) | dict(world))
         return cls(registry, config, SavedPolicy(run).build(registry))

@@ -16,6 +16,7 @@ import torch
 from lope.base.errors import LopeError
 from lope.config.resolution import resolve
 from lope.config.schema import RunConfig
+from lope.config.unused import refuse_unused
 from lope.parts.interfaces import Learner, Planner
 from lope.parts.registry import Plugins, Registry
 from lope.runs.evaluation import evaluate
@@ -239,6 +240,7 @@ def run_checks(
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> Iterator[CheckResult]:
+    refuse_unused(settings or {}, ("algo", "env", "steps"), "the checks choose it")
     with tempfile.TemporaryDirectory() as folder:
         bench = _Bench(algorithm, settings or {}, plugins, Path(folder))
         bench.config(bench.zigzag)  # Bad settings are the caller's error, not a failed check.

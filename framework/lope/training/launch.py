@@ -17,6 +17,7 @@ from lope.base.yaml_files import read_yaml
 from lope.config.machine_defaults import check_backend, choose_backend
 from lope.config.resolution import resolve
 from lope.config.schema import CHANGEABLE_ON_RESUME, RunConfig
+from lope.config.unused import check_used
 from lope.config.world import Name, name_world
 from lope.envs.gymnasium_in import registration_of
 from lope.parts.registry import Plugins, Registry
@@ -153,6 +154,7 @@ def resume(
     ]:
         log.info("with another %s, it will not round as an unbroken run would", changed[0])
     with run.lock(), process_set_up(config), closing(build_training(registry, config)) as training:
+        check_used(registry, config, training.envs.layout, changes, run.config.model_dump())
         _restore(training, run)
         if config.steps < min(training.clock.step, run.config.steps):
             raise LopeError(

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lope.base.errors import LopeError
 from lope.sim import scene
 from lope.sim.height_field import HeightField
 from lope.sim.robot import isolation
@@ -24,6 +25,7 @@ from lope.sim.robot.sources import compile_spec, named, read_model
 from lope.sim.robot.stance import stand
 from lope.sim.robot.upright import find_up, level_gravity, stand_up
 
+MOST_SUBSTEPS = 100_000
 EARTH_GRAVITY = 9.81
 SMALL_ROBOT_METRES = 0.4
 
@@ -60,6 +62,11 @@ class Body:
         control_hz = settings.control_hz or (50 if self.size < SMALL_ROBOT_METRES else 40)
         self.step_seconds = 1 / control_hz
         time_step = settings.time_step or spec.option.timestep
+        if self.step_seconds / time_step > MOST_SUBSTEPS:
+            raise LopeError(
+                f"an action would take over {MOST_SUBSTEPS:,} physics steps; "
+                "raise robot.control_hz or robot.time_step"
+            )
         self.substeps = math.ceil(round(self.step_seconds / time_step, 6))
         servos, wheels = settings.servos, settings.wheels
         if servos is None:

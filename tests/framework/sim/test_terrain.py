@@ -303,6 +303,13 @@ def test_ground_that_cannot_be_built_is_refused(make, robot, terrain, reason):
         make(terrain, robot, name="forward")
 
 
+def test_terrain_is_named_by_a_word_and_removed_by_null():
+    layers = {"task.terrain": "blocks", "task.terrain.height": 0.4, "task.seconds": 1}
+    terrain = lope.make_env(DOG, "walk", settings=layers).envs.task.terrain
+    assert (terrain.kind, terrain.height) == ("blocks", 0.4)
+    assert lope.make_env(DOG, "rough", settings={"task.terrain": None}).envs.body.terrain is None
+
+
 def test_a_terrain_setting_with_no_effect_is_refused(build):
     for terrain in ({"height": 0.3}, mapped(RAMP, seed=3)):
         with pytest.raises(lope.LopeError, match=r"'task\.terrain\.(height|seed)' would not be"):

@@ -107,6 +107,8 @@ def _less_self_collision(body: Body) -> str | None:
     for of_bodies, of_geoms in ((model.body_contype, kinds), (model.body_conaffinity, affinities)):
         of_bodies[:] = 0  # The broad phase goes by each body's union of its geoms' bits.
         np.bitwise_or.at(of_bodies, model.geom_bodyid, of_geoms)
+    if body.terrain and not limbs.any():  # The ground's bounds take in every shape anyway.
+        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
     return f"{spared.sum()} shapes that touch the ground and walls, {change}"
 
 

@@ -90,7 +90,7 @@ class LocomotionSettings(Settings):
     walls: tuple[Wall, ...] = ()
     """Each from x, y to x, y. The robot's `place` is then observed."""
     terrain: TerrainSettings = TerrainSettings()
-    """The ground. `terrain: stairs` is short for its kind."""
+    """The ground. `terrain: stairs` is short for its kind, and null for flat ground."""
 
     speed: float = 0.0
     """The speed to keep: along x, or along the `route`."""
@@ -143,8 +143,13 @@ class LocomotionSettings(Settings):
                 name: term if isinstance(term, Mapping | None) else {"weight": term}
                 for name, term in terms.items()
             }
-        if isinstance(kind := plain.get("terrain"), str):
-            plain["terrain"] = {"kind": kind}
+        match plain.get("terrain", {}):
+            case None:
+                plain["terrain"] = {"kind": "flat", "file": None}
+            case str(kind):
+                plain["terrain"] = {"kind": kind}
+            case {"name": kind, **others}:  # That word, after more settings were merged over it.
+                plain["terrain"] = {"kind": kind} | others
         deeper = {path: values[key] for key, path in cls.short_forms.items() if key in values}
         return merge(plain, deeper)
 

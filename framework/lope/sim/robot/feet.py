@@ -6,7 +6,7 @@ import numpy as np
 from lope.base.errors import LopeError
 from lope.sim.robot.couplings import tied_bodies
 from lope.sim.robot.skeleton import Skeleton, driven_joints
-from lope.sim.scene import FLOOR
+from lope.sim.scene import FLOOR, can_collide
 
 # As shares of the centre of mass's height above the robot's lowest point:
 NEAR_GROUND = 0.35  # a limb that ends below this is a leg
@@ -20,14 +20,12 @@ def lowest_points(
     model: mujoco.MjModel, data: mujoco.MjData, up: np.ndarray | None = None
 ) -> np.ndarray:
     """The height of each body's collision shapes, along z or `up`; infinite if it has none."""
-    colliding = (model.geom_contype | model.geom_conaffinity).astype(bool)
-    colliding[[*model.pair_geom1, *model.pair_geom2]] = True
     lowest, level = np.full(model.nbody, np.inf), data.geom_xmat[FLOOR].copy()
     if up is not None:
         turn = np.zeros(4)
         mujoco.mju_quatZ2Vec(turn, up)
         mujoco.mju_quat2Mat(data.geom_xmat[FLOOR], turn)
-    for geom in np.flatnonzero(colliding & (model.geom_bodyid > 0)):
+    for geom in np.flatnonzero(can_collide(model) & (model.geom_bodyid > 0)):
         height = mujoco.mj_geomDistance(model, data, FLOOR, geom, 1e6, None)
         lowest[model.geom_bodyid[geom]] = min(lowest[model.geom_bodyid[geom]], height)
     data.geom_xmat[FLOOR] = level

@@ -70,4 +70,5 @@ def check_robot(
     width = max(len(label) for label, _ in lines)
     for label, text in lines:
         print(f"{label:{width}}  {text}")
-    print(f"Next: lope train {shlex.quote(name)} {'walk' if body.feet else 'forward'}")
+    task = "walk" if body.feet and not body.settings.wheels else "forward"
+    print(f"Next: lope train {shlex.quote(name)} {task}")

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import mujoco
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +24,7 @@ from lope.runs.evaluation import Evaluator
 from lope.runs.folder import Run, RunPath, encode_model
 from lope.runs.trained import SavedPolicy
 from lope.sim import Body, LocomotionSettings
+from lope.sim.robot.isolation import SHAPE_SENSOR
 from lope.sim.terrain.seating import standing_on_the_ground
 
 
@@ -116,7 +118,7 @@ def export(
         aside.write_bytes(program.model_proto.SerializeToString())
         if simulation in files:
             with writing_output(simulation, "simulation") as archive:
-                encode_model(body.spec, archive, comment=mark("simulation"))
+                encode_model(simulation_of(body), archive, comment=mark("simulation"))
     return files
 
 
@@ -146,6 +148,14 @@ def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
     for node in program.model.graph:  # They hold stack traces with this machine's paths.
         node.metadata_props.clear()
     return program
+
+
+def simulation_of(body: Body) -> mujoco.MjSpec:
+    """Its sensors are the velocity, and counts of contacts for the robot and for each foot."""
+    spec = body.spec.copy()
+    for sensor in [each for each in spec.sensors if each.name.startswith(SHAPE_SENSOR)]:
+        spec.delete(sensor)
+    return spec
 
 
 def _actuator_metadata(body: Body, index: int) -> dict[str, Any]:

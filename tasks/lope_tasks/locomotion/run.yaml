@@ -13,7 +13,7 @@ terms:
   tall: {weight: 0.5}
   effort: {weight: 1}
 variants:
-  many-legged: {terms: {speed: {weight: 10}}}
+  many-legged: {duty: 0.3, terms: {speed: {weight: 10}, footfall: {weight: 5}}}
   one-legged:
     speed: 1.5
     period: 2.1

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lope
+from lope.runs.export import simulation_of
 from lope.sim import Body, RobotSettings
 from lope.sim.robot.actuators import read_actuators
 from lope.sim.robot.inspection import hold_pose
@@ -138,6 +139,7 @@ def test_a_wheel_turns_on_and_on_and_its_angle_is_not_observed():
     env.reset(seed=0)
     for _ in range(100):
         env.step(np.array([0, 0.4] * 4, np.float32))
+        assert env.unwrapped.envs.now.foot_clearance == pytest.approx(0, abs=0.02)
     assert env.unwrapped.data.qpos[0] > 0.8
 
 
@@ -212,3 +214,8 @@ def test_an_export_says_what_each_action_drives(tiny):
     assert first == ["m0", "rr_knee", 20, 0.4, 0.1, 5, None]
     assert last == ["m7", "fl_hip", 34, 0.75, 0.1, 12, None]
     assert "flap" not in [each["joint"] for each in metadata["actuators"]]
+
+
+def test_an_exported_simulation_has_one_contact_sensor_for_each_foot():
+    body = body_of("kneeling.xml")
+    assert body.model.nsensordata > simulation_of(body).compile().nsensordata == 3 + 1 + 4

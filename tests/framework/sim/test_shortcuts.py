@@ -19,6 +19,9 @@ BIPED = f"""
     <body name="torso" pos="0 0 0.3"><freejoint/><geom size="0.08"/>
       <body name="left" pos="0 0.059 -0.1"><joint name="left"/><geom type="mesh" mesh="leg" condim="6"/></body>
       <body name="right" pos="0 -0.062 -0.1"><joint name="right" frictionloss="5"/><geom type="mesh" mesh="leg"/></body>
+      <body name="arm" pos="0 0 0.2"><joint name="arm" frictionloss="5"/><geom size="0.02"/>
+        <body name="hand" pos="0 0 -0.1"><joint name="hand" frictionloss="5"/><geom size="0.015"/></body>
+      </body>
     </body>
   </worldbody>
   <actuator>
@@ -47,7 +50,7 @@ def test_each_shortcut_changes_what_it_says_and_leaves_the_faithful_model(biped)
         mujoco.mjtCone.mjCONE_PYRAMIDAL,
     )
     assert (biped.model.geom_condim.max(), cheap.model.geom_condim.max()) == (6, 3)
-    assert cheap.model.dof_frictionloss[6:].tolist() == [0, 5]
+    assert cheap.model.dof_frictionloss[6:].tolist() == [0, 5, 5, 5]
 
     def touching(body):
         body.model.geom_margin[:] = 0.01
@@ -56,8 +59,12 @@ def test_each_shortcut_changes_what_it_says_and_leaves_the_faithful_model(biped)
         mujoco.mj_forward(body.model, data)
         return {tuple(sorted(body.model.geom_bodyid[pair.geom])) for pair in data.contact}
 
-    assert touching(biped) == {(0, 2), (0, 3), (2, 3)}
-    assert touching(cheap) == {(0, 2), (0, 3)}
+    assert touching(biped) == {(0, 2), (0, 3), (2, 3), (1, 5)}
+    assert touching(cheap) == {
+        (0, 2),
+        (0, 3),
+        (2, 3),
+    }  # The legs still meet; hand and torso do not.
 
 
 def test_a_step_that_the_robot_cannot_bear_is_not_taken():

@@ -1,7 +1,7 @@
 """A robot that is ready to simulate, and its proportions when it stands."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import mujoco
@@ -18,11 +18,11 @@ from lope.sim.robot.commands import command_ranges
 from lope.sim.robot.drive import fit_drive, wants_servos
 from lope.sim.robot.gains import Demands
 from lope.sim.robot.mirror import Mirror
-from lope.sim.robot.roles import find_roles, find_wheels
+from lope.sim.robot.roles import Role, find_roles, find_wheels
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
 from lope.sim.robot.sources import compile_spec, named, read_model
-from lope.sim.robot.stance import stand
+from lope.sim.robot.stance import Stance, stand
 from lope.sim.robot.upright import find_up, level_gravity, stand_up
 
 MOST_SUBSTEPS = 100_000
@@ -94,6 +94,8 @@ class Body:
         self.drives = fit_drive(spec, demands, self.settings)
         by_rule = {each.actuator.name: each.inferred() for each in self.drives}
         self.settings = self.settings.model_copy(update={"inferred": by_rule})
+        self.wheel_radii = _centre_wheels(skeleton, stance, self.roles)
+        """For each foot, 0 unless it is a wheel."""
         self.foot_sensors = isolation.add_sensors(spec, skeleton, stance)
         """Sums the contact sensors' counts to those of each foot."""
         root = stance.model.body(skeleton.root).name
@@ -139,6 +141,7 @@ class Body:
         self.soles = [model.site(f"{scene.PREFIX}sole/{foot}").id for foot in self.feet]
         under_the_body = np.r_[data.subtree_com[skeleton.root, :2], 0]
         self.standing_feet = data.site_xpos[self.soles] - under_the_body
+        self.standing_feet[:, 2] -= self.wheel_radii
         feet = [model.body(foot).id for foot in self.feet]
         self.hips = [skeleton.hip(foot, feet) for foot in feet]
         wheels = [joint for joint, role in self.roles.items() if role == "wheel"]
@@ -209,6 +212,19 @@ class Body:
         """The actuators' commands for actions in [-1, 1]."""
         low, middle, high = self.commands
         return middle + actions * np.where(actions > 0, high - middle, middle - low)
+
+
+def _centre_wheels(skeleton: Skeleton, stance: Stance, roles: Mapping[int, Role]) -> np.ndarray:
+    """A point on a wheel's rim would go round with it, so its sole is marked at its axle."""
+    radii = np.zeros(len(stance.feet))
+    for joint in (joint for joint, role in roles.items() if role == "wheel"):
+        if (wheel := skeleton.model.jnt_bodyid[joint]) in stance.feet:
+            foot = stance.feet.index(wheel)
+            stance.soles[foot], radii[foot] = (
+                skeleton.model.jnt_pos[joint],
+                stance.data.xanchor[joint, 2],
+            )
+    return radii
 
 
 def _change_joint_ranges(spec: mujoco.MjSpec, settings: RobotSettings) -> None:

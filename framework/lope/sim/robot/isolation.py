@@ -13,6 +13,7 @@ from lope.sim.robot.stance import Stance
 from lope.sim.robot.urdf import is_urdf
 from lope.sim.scene import FLOOR, PREFIX, add_solid, can_collide, takes_greater_friction
 
+SHAPE_SENSOR = PREFIX + "foot shape/"
 CONTACT_FIELDS = (
     "contype",
     "conaffinity",
@@ -139,7 +140,11 @@ def add_sensors(spec: mujoco.MjSpec, skeleton: Skeleton, stance: Stance) -> np.n
             geom = spec.body(holder.name).geoms[number - holder.geomadr[0]]
             geom.name = geom.name or f"{PREFIX}foot{number}"
             spec.add_sensor(
-                type=sensor.mjSENS_CONTACT, objtype=kinds.mjOBJ_GEOM, objname=geom.name, **on_floor
+                name=f"{SHAPE_SENSOR}{len(sums)}",
+                type=sensor.mjSENS_CONTACT,
+                objtype=kinds.mjOBJ_GEOM,
+                objname=geom.name,
+                **on_floor,
             )
             sums[1 + index][:] = 0
             sums.append(each_foot[index])

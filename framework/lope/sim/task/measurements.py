@@ -195,7 +195,10 @@ class Measurements:
     @cached_property
     def soles(self) -> np.ndarray:
         """Where each foot is, shape (environments, feet, 3)."""
-        return self.physics.field("site_xpos").take(self.body.soles, 1)
+        soles = self.physics.field("site_xpos").take(self.body.soles, 1)
+        if self.body.settings.wheels:
+            soles[..., 2] -= self.body.wheel_radii
+        return soles
 
     @cached_property
     def foot_lead(self) -> np.ndarray:

@@ -15,8 +15,9 @@ STIFFNESS_PER_TORQUE = 1.2  # per radian
 LARGEST_SAG = 0.15  # radians, under the robot's weight
 SMALL_ERROR = 0.2  # radians; a servo that saturates within this is too stiff to explore with
 DAMPING_RATIO = 0.35
-REACH: Mapping[Role, float] = {"leg": 45, "waist": 10, "arm": 10, "body": 60, "wheel": 60}
-SIDEWAYS_REACH = 20.0  # degrees, for the joints of a biped's leg that do not swing it forward
+# In degrees. A wider reach allows more, and takes longer to learn with.
+REACH: Mapping[Role, float] = {"leg": 35, "waist": 10, "arm": 10, "body": 60, "wheel": 60}
+BIPED_SWING_REACH, BIPED_SIDEWAYS_REACH = 45.0, 20.0
 
 
 def stiff_servos(actuators: Sequence[Actuator]) -> set[int]:
@@ -75,14 +76,10 @@ class Demands:
 
     def reach(self, actuator: Actuator) -> float:
         role = self.role(actuator)
-        on_biped = role == "leg" and self.feet == 2 and actuator.joint is not None
-        if (
-            on_biped
-            and abs(self.data.xaxis[actuator.joint, 1]) < 0.7
-            and not self._is_ball(actuator)
-        ):
-            return SIDEWAYS_REACH
-        return REACH[role]
+        if role != "leg" or self.feet > 2 or actuator.joint is None:
+            return REACH[role]
+        swings = abs(self.data.xaxis[actuator.joint, 1]) > 0.7 or self._is_ball(actuator)
+        return BIPED_SWING_REACH if swings else BIPED_SIDEWAYS_REACH
 
     def top_speed(self, actuator: Actuator) -> float:
         """A wheel's is that of rolling at 2 sqrt(gL)."""

@@ -5,13 +5,17 @@
 
 A case is named SUITE/TARGET/ALGORITHM/SEED. Each result goes to results/learning.jsonl as it
 comes, so the command can be stopped and started again. Every run uses one thread, so each core
-can take one of these commands. Its time leaves out any compile.
+can take one of these commands, and its `seconds` leave out any compile. The suite `walks` is the
+exception: it times the whole `lope train` command on all cores, so run it on a quiet machine.
 """
 
 import argparse
 import json
 import shutil
 import statistics
+import subprocess
+import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -46,12 +50,16 @@ def cases(models: list[Path]) -> Iterator[Case]:
     discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
         yield Case("gaits", "walker walk", "dqn", seed)
-        for robot in ("ant", "cheetah", "hopper", "go1"):
+        for robot in ("go1", "ant", "unitree_h1", "booster_t1", "unitree_g1"):
+            yield Case("walks", f"{robot} walk", "softq", seed + 700)
+        for robot in ("go1", "ant", "unitree_h1"):
+            yield from (robot_case(f"{robot} {task}", seed) for task in ("run", "jump"))
+        for robot in ("cheetah", "hopper"):
             yield from (robot_case(f"{robot} {task}", seed) for task in GAITS)
         for target in ("go1 track", "humanoid stand", "humanoid walk", "swimmer forward"):
             yield robot_case(target, seed)
         for model in models:
-            yield Case("imported", f"{model} walk", "softq", seed)
+            yield Case("imported", f"{model} walk", "softq", seed + 700)
         yield Case("multigoal", "multigoal", "softq", seed + 100, 400, {"task.start_spread": 0})
         for algo in ("sac", "td3", "ppo"):
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
@@ -67,22 +75,22 @@ def cases(models: list[Path]) -> Iterator[Case]:
 
 
 def robot_case(target: str, seed: int) -> Case:
-    tuned_on = 200 if target.startswith("hopper") else 100 if target == "humanoid walk" else 0
-    return Case("robots", target, "softq", seed + tuned_on)
+    return Case("robots", target, "softq", seed + 700)
 
 
 def measure(case: Case) -> dict[str, Any]:
-    shutil.rmtree(RUNS / case.name, ignore_errors=True)  # What an interrupted attempt left.
-    run = lope.train(
-        *case.target.rsplit(" ", 1),
-        algo=case.algo,
-        seed=case.seed,
-        threads=1,
-        out=RUNS / case.name,
-    )
-    seconds = run.metrics[-1]["seconds"]
-    result = lope.evaluate(run, episodes=case.episodes, settings=case.eval_settings)
-    return {"case": case.name, "steps": run.metrics[-1]["step"], "seconds": seconds} | result
+    out, started = RUNS / case.name, time.perf_counter()
+    shutil.rmtree(out, ignore_errors=True)  # What an interrupted attempt left.
+    words = [*case.target.rsplit(" ", 1), "--algo", case.algo, "--seed", str(case.seed)]
+    words += [] if case.suite == "walks" else ["--threads", "1"]
+    command = [sys.executable, "-m", "lope", "train", *words, "--out", str(out)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    whole, metrics = time.perf_counter() - started, lope.Run(out).metrics
+    row = {"case": case.name, "steps": metrics[-1]["step"], "seconds": metrics[-1]["seconds"]}
+    if case.suite == "walks":
+        met = (each["seconds"] for each in metrics if each.get("target_met"))
+        row |= {"command_seconds": whole, "first_met_seconds": next(met, None)}
+    return row | lope.evaluate(out, episodes=case.episodes, settings=case.eval_settings)
 
 
 def recorded() -> dict[str, dict[str, Any]]:
@@ -99,6 +107,9 @@ def print_table(rows: list[dict[str, Any]]) -> None:
         print(f"{name}: {seeds[0]['steps']:,} steps, {seconds:.0f} s")
         for key in (
             "return_mean",
+            "command_seconds",
+            "first_met_seconds",
+            "episodes_met",
             "target_met",
             "speed",
             "flight_share",

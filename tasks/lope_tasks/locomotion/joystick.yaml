@@ -17,7 +17,7 @@ events:
   push: {relative_speed: 0.25, seconds: 5}
 terms:
   speed: {weight: 10, margin: 0.6}
-  turn: {weight: 5}
+  turn: {margin: 0.3}
   action_rate: {weight: 1}
   headroom: {weight: 1}
   still: {weight: 2}

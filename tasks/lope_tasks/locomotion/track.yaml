@@ -4,8 +4,9 @@ gait: track
 commands: {seconds: 5}
 terms:
   speed: {weight: 8}
-  turn: {weight: 3}
+  turn: {weight: 5, margin: 0.2}
   heading: null
-  footfall: {weight: 4}
-  clearance: {weight: 2}
-  stride: {weight: 1}
+  footfall: {weight: 8}  # With less, a robot on four legs holds one up and walks on three.
+  clearance: {weight: 3}
+  stride: {weight: 2}
+  tall: {weight: 2}

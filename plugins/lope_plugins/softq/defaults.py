@@ -106,7 +106,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "planar biped jump": {"steps": 100_000},
     # Its arms hardly matter, so they take up entropy that its legs would otherwise explore with.
     "steerable biped": {"steps": 500_000, "learner.temperature.target_entropy": -0.2},
+    "steerable biped run": {"steps": 700_000},
+    "steerable biped jump": {"steps": 400_000},
     "stand": {"steps": 200_000},
+    "steerable biped stand": {
+        "steps": 400_000,
+        "discount": 0.98,
+        "learner.temperature.target_entropy": -0.5,
+    },
     "swimmer": {"steps": 100_000, "discount": 0.97},
     # All four goals stay open only while Q is right in all four directions. So the data
     # start wide, and the soft value does not depend on where the policy now goes.

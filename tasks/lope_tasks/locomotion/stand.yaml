@@ -3,7 +3,7 @@ needs: [legged]
 gait: stand
 duty: 1
 terms:
-  speed: {weight: 2}
+  speed: {weight: 4, margin: 0.2}
   footfall: {weight: 1}
   upright: {weight: 2}
   heading: {weight: 1}

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mujoco
 import pytest
 
 import lope
@@ -131,3 +132,20 @@ def test_no_way_of_reading_a_run_imports_its_module(cli):
 def test_a_runs_config_cannot_name_macros_as_its_robot(run, cli, robot):
     (run.path / "config.yaml").write_text(f"robot: {robot}\ntask: walk")
     assert "a run's own is robot.mjz" in cli("train", "--config", "run/config.yaml")[2]
+
+
+def test_a_model_that_is_cut_short_leaves_no_file(run, monkeypatch):
+    encode = mujoco.MjSpec.encode
+
+    def cut_short(spec, path, *more):  # As on a full disk, where MuJoCo says nothing.
+        encode(spec, path, *more)
+        os.truncate(path, 100)
+
+    monkeypatch.setattr(mujoco.MjSpec, "encode", cut_short)
+    before = contents()
+    with pytest.raises(lope.LopeError, match=r"cannot write a-simulation\.mjz"):
+        lope.export(run, "a.onnx")
+    assert contents() == before
+    with pytest.raises(lope.LopeError, match=r"cannot write new/robot\.mjz"):
+        lope.train(config=run.path / "config.yaml", out="new")
+    assert not any(Path("new").glob("*.mjz"))

@@ -123,7 +123,8 @@ def make_environments(
     assert world.task
     if not world.robot:
         stock: Task = registry.get("task", world.task["name"])
-        assert stock.environment
+        if not stock.environment:
+            raise LopeError(f"{world.task['name']} needs a robot")
         return stock.environment(
             validate(type(stock.settings), settings_of(world.task), "task"), count, seed
         )

@@ -131,6 +131,8 @@ class Run(os.PathLike[str]):
         stored = read_yaml(file)
         check_stored_model(stored, file)
         self.config = validate(RunConfig, anchor_paths(migrate_config(stored, file), self.path))
+        if lacking := next(_lacking(self.config), None):
+            raise LopeError(f"{file} is not a whole config: it lacks {lacking}")
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -293,7 +295,10 @@ class Run(os.PathLike[str]):
         path = self.path / "policy.safetensors"
         if not path.exists():
             raise LopeError(f"{self.path} has no policy yet: it is saved at the first evaluation")
-        return migrate_policy(*load_state(path))
+        state, version = load_state(path)
+        if "layout" not in state:
+            raise LopeError(f"{path} holds no policy")
+        return migrate_policy(state, version)
 
     def save_checkpoint(self, state: State) -> None:
         with write_errors(self.path):
@@ -306,6 +311,21 @@ class Run(os.PathLike[str]):
     def recover_checkpoint(self) -> State:
         """The latest one that is whole. The caller holds the lock."""
         return migrate_checkpoint(*Checkpoints(self.path / "checkpoint").recover(), self.config)
+
+
+def _lacking(config: RunConfig) -> Iterator[str]:
+    """What a request may leave out, but a stored run always has."""
+    for role in ("robot", "task", "policy", "critic", "sampler", "buffer"):
+        if (section := getattr(config, role)) and not isinstance(section.get("name"), str):
+            yield f"{role}.name"
+    if not (config.env or config.task):
+        yield "a task or an env"
+    if not (config.policy or config.source):
+        yield "a policy"
+    if config.robot:
+        yield from (f"robot.{key}" for key in ("model", "servos") if key not in config.robot)
+        task = config.task or {}
+        yield from (f"task.{key}" for key in ("observations", "walls") if key not in task)
 
 
 def _is_metrics_row(row: Any) -> bool:

@@ -153,9 +153,8 @@ def resume(
         if getattr(config, key) != getattr(run.config, key)
     ]:
         log.info("with another %s, it will not round as an unbroken run would", changed[0])
-    with run.lock(), process_set_up(config), closing(build_training(registry, config)) as training:
+    with run.lock(), process_set_up(config), _restored(registry, config, run) as training:
         check_used(registry, config, training.envs.layout, changes, run.config.model_dump())
-        _restore(training, run)
         if config.steps < min(training.clock.step, run.config.steps):
             raise LopeError(
                 f"{run.path} has made {training.clock.step} steps; --steps is the total"
@@ -165,26 +164,30 @@ def resume(
     return run
 
 
-def _restore(training: Training, run: Run) -> None:
-    if not is_registered_as_before(run):
-        raise LopeError(
-            f"{run.config.env} is registered otherwise than when {run.path} began; "
-            "register it as it was, or start a new run --from it"
-        )
-    checkpoint, settings = run.recover_checkpoint(), training.fixed_settings
+@contextmanager
+def _restored(registry: Registry, config: RunConfig, run: Run) -> Iterator[Training]:
+    checkpoint, settings = run.recover_checkpoint(), config.fixed_settings()
     stored = validate(RunConfig, checkpoint.get("fixed_settings", settings)).fixed_settings()
     if edited := [key for key in settings if settings[key] != stored[key]]:
         raise LopeError(
             f"{run.path}/config.yaml was edited, in {edited[0]}; "
             "undo that, or start a new run --from it"
         )
-    try:
-        training.load_state_dict(checkpoint)
-    except StateMismatch as mismatch:
-        raise LopeError(
-            f"cannot resume {run.path}: {mismatch}; was an attribute renamed? "
-            "Its policy can still start a new run, with --from"
-        ) from None
+    with closing(build_training(registry, config)) as training:
+        if not is_registered_as_before(run):
+            raise LopeError(
+                f"{run.config.env} is registered otherwise than when {run.path} began; "
+                "register it as it was, or start a new run --from it"
+            )
+        try:
+            training.load_state_dict(checkpoint)
+        except StateMismatch as mismatch:
+            raise LopeError(
+                f"cannot resume {run.path}: {mismatch}; was an attribute renamed? "
+                "Its policy can still start a new run, with --from"
+            ) from None
+        del checkpoint  # What was copied from it would stay in memory for the whole run.
+        yield training
 
 
 def is_registered_as_before(run: Run) -> bool:

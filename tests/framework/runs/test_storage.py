@@ -13,6 +13,7 @@ import pytest
 import torch
 
 import lope
+from lope.base.yaml_files import to_yaml
 from lope.runs import storage
 from lope.runs.checkpoints import Checkpoints
 from lope.testing.checks import first_difference
@@ -170,7 +171,7 @@ def test_a_newer_format_is_refused(run):
         (
             "env: CartPole-v1",
             "env: lope.gym:lope/multigoal-v0\nenv_options.plugins: [theirs]",
-            "cannot make",
+            "cannot make|was edited",
         ),
     ],
 )
@@ -189,6 +190,16 @@ def test_a_run_whose_config_was_edited_is_not_resumed(run):
     edit_config(run, "envs: 16", "envs: 8")
     with pytest.raises(lope.LopeError, match=r"config\.yaml was edited"):
         lope.resume(run.path)
+
+
+@pytest.mark.parametrize("key", ["task", "policy", "critic.name", "robot.servos", "task.walls"])
+def test_a_config_that_lost_a_line_is_refused(run, key):
+    values = lope.read_yaml(run.path / "config.yaml")
+    *path, last = key.split(".")
+    del reduce(getitem, path, values)[last]
+    (run.path / "config.yaml").write_text(to_yaml(values))
+    with pytest.raises(lope.LopeError, match=f"it lacks (a )?{key}"):
+        lope.evaluate(run.path)
 
 
 def test_a_setting_that_was_added_to_the_config_counts_as_an_edit():

@@ -145,3 +145,13 @@ def test_a_job_asks_ray_for_a_gpu_if_it_needs_one(monkeypatch, device, gpus):
     run.config = run.config.model_copy(update={"device": device})
     workers.train(run, 32)
     assert asked == [{"num_cpus": 2, "num_gpus": gpus}]
+
+
+def test_a_run_resumes_with_another_machines_settings_and_says_what_that_costs(caplog):
+    caplog.set_level("INFO", "lope")
+    first = {"precision": "bfloat16", "threads": 8, "eval.episodes": 1}
+    run = lope.train("point", steps=1, settings=first)
+    assert lope.resume(run, steps=32, settings={"threads": 1}).config.threads == 1
+    assert not caplog.text
+    assert lope.resume(run, steps=48, settings={"precision": "float32"}).has_reached(48)
+    assert "with another precision, it will not round as an unbroken run would" in caplog.text

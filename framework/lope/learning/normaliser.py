@@ -12,7 +12,6 @@ CLIP = 10.0
 VARIANCE_FLOOR = 1e-6
 ROUNDING = 3e-7
 """A spread within this share of a column's size, or of 1, is float32's rounding."""
-RARE_SHARE = 0.1
 
 
 class Normaliser(Stateful):
@@ -21,7 +20,7 @@ class Normaliser(Stateful):
 
     A column that has never changed reads 0, whatever it then holds: no network has learned
     what a change in it means. One that seldom leaves its first value, like a contact force, has
-    a small spread only for that reason. It is scaled as if it did so in `RARE_SHARE` of the rows.
+    a small spread only for that reason. It is scaled so that such an event reads about 1.
     """
 
     unsaved = {"columns", "active"}
@@ -86,8 +85,9 @@ class Normaliser(Stateful):
         if not (self.active and self.count.min() > 1):
             return
         offset = self.total / self.count
-        rarity = np.maximum(1, RARE_SHARE * self.count / np.maximum(1, self.departures))
-        variance = rarity * (self.total_of_squares / self.count - offset**2)
+        odds_of_resting = self.count / np.maximum(1, self.departures) - 1
+        variance = self.total_of_squares / self.count - offset**2
+        variance *= np.maximum(1, odds_of_resting)
         scale = np.maximum(variance, VARIANCE_FLOOR) ** -0.5
         scale = np.where(self.columns, scale * self._has_varied(), 1.0)
         self.scale.copy_(torch.from_numpy(scale))

@@ -192,7 +192,7 @@ def test_rounding_and_rare_events_are_not_amplified():
     normaliser.observe(np.float32(np.c_[jitter, events]))
     normaliser.refresh()
     (read,) = normaliser(torch.tensor([[0.01, 9.82, 3, 1]])).tolist()
-    assert read == pytest.approx([0, 0, -(10**0.5), 3**0.5], abs=0.03)
+    assert read == pytest.approx([0, 0, -1, 1], abs=0.03)
 
 
 @pytest.mark.parametrize("source", [-1, 1])

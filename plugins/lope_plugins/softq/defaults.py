@@ -103,7 +103,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "biped jump": {"discount": 0.97},
     "planar biped": {"steps": 80_000},
     "planar biped walk": {"steps": 60_000},
-    "planar biped jump": {"steps": 100_000},
+    "planar biped jump": {"steps": 110_000},
     # Its arms hardly matter, so they take up entropy that its legs would otherwise explore with.
     "steerable biped": {"steps": 500_000, "learner.temperature.target_entropy": -0.2},
     "steerable biped run": {"steps": 700_000},

@@ -27,12 +27,12 @@ variants:
       stride: {weight: 3}
       centred: {weight: 2}
       clearance: {weight: 2, height: 0.33}
-  steerable biped:  # Pressed harder for speed, it gallops.
+  steerable biped:  # With less weight on its rhythm, it gallops.
     speed: 1.35
+    period: 2.0
     terms:
-      speed: {margin: 1.3}
+      speed: {weight: 20, margin: 1.3}
       footfall: {weight: 10}
       stride: {weight: 4}
       clearance: {weight: 3}
-      upright: {weight: 3}
       heading: {weight: 2}

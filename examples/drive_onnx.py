@@ -1,75 +1,159 @@
-"""Drive an exported policy with only mujoco, numpy and onnxruntime.
+"""Drive an exported policy from its metadata alone, with only mujoco, numpy and onnxruntime.
 
-    lope export RUN --onnx walker.onnx
-    python examples/drive_onnx.py walker.onnx
+    lope export RUN --onnx dog.onnx
+    python examples/drive_onnx.py dog.onnx --command 0.5 0 0.3
 
-It builds the default observation of a robot's gaits; docs/robots.md defines each group.
+On hardware, `Controller` stays as it is, and `Simulation` is what you replace.
 """
 
+import argparse
 import json
-import sys
+from collections import deque
 from pathlib import Path
 
 import mujoco
 import numpy as np
 import onnxruntime
 
-SECONDS = 10
+FLOOR, ROOT = 0, 1  # The ground's geom, and the robot's first body.
+VELOCITIES = ("forward", "sideways", "turn")
 
 
-def observe(model, data, about, standing):
-    torso = data.body(about["torso"])
-    attitude = torso.xmat.reshape(3, 3) @ standing.T
-    heading = np.arctan2(attitude[1, 0], attitude[0, 0])
-    clock = 2 * np.pi * data.time / about["clock_period"]
-    mujoco.mj_subtreeVel(model, data)
-    # Body 1 is the robot's root, and geom 0 is the floor.
-    values = {"height/z": data.subtree_com[1, 2]}
-    vectors = {
-        "up": attitude[2],
-        "velocity": data.subtree_linvel[1] @ attitude,
-        "spin": torso.cvel[:3] @ attitude,
-    }
-    for group, vector in vectors.items():
-        values |= {f"{group}/{axis}": value for axis, value in zip("xyz", vector, strict=True)}
-    for group, angle in (("heading", heading), ("clock", clock)):
-        values |= {f"{group}/cos": np.cos(angle), f"{group}/sin": np.sin(angle)}
-    for name in about["joint_names"]:
-        values |= {
-            f"angle/{name}": data.joint(name).qpos[0],
-            f"rate/{name}": data.joint(name).qvel[0],
+class Controller:
+    """From readings to each actuator's command. It keeps the history, clock and last action."""
+
+    def __init__(self, file):
+        self.policy = onnxruntime.InferenceSession(file)
+        texts = self.policy.get_modelmeta().custom_metadata_map
+        self.about = about = {key: json.loads(text) for key, text in texts.items()}
+        self.command = dict(about["command"])
+        self.action = np.zeros(len(about["actuators"]))
+        self.phase = 0.0
+        self.history = deque(maxlen=1 + max(each["age"] for each in about["observations"]))
+
+    def observe(self, robot):
+        columns = self.about["observations"]
+        newest = {_key(each): self._read(robot, each) for each in columns if each["age"] == 0}
+        # The first reading stands for the whole history.
+        self.history.extendleft([newest] * (1 if self.history else self.history.maxlen))
+        return np.array([[self.history[each["age"]][_key(each)] for each in columns]], np.float32)
+
+    def act(self, observation):
+        ((self.action,),) = self.policy.run(None, {"observation": observation})
+        self.phase += self.about["control_period"] / self.command["period"]
+        ends = np.transpose(list(self.about["action_to_command"].values()))
+        return [np.interp(a, [-1, 0, 1], each) for a, each in zip(self.action, ends, strict=True)]
+
+    def _read(self, robot, about):
+        match _key(about):
+            case "command", column:
+                return self.command[column]
+            case "action", column:
+                return self.action[self.about["action_names"].index(column)]
+            case "clock", column:
+                at_rest = not any(self.command[name] for name in VELOCITIES)
+                hidden = at_rest and about["hidden_at_rest"]
+                return 0.0 if hidden else getattr(np, column)(2 * np.pi * self.phase)
+        return robot.read(about)
+
+
+class Simulation:
+    """The robot's sensors and motors."""
+
+    def __init__(self, model, about):
+        self.model, self.data, self.about = model, mujoco.MjData(model), about
+        self.data.qpos, self.data.act = about["standing_qpos"], about["standing_act"]
+        self.torso = self.data.body(about["torso"])
+        mujoco.mj_forward(model, self.data)
+        self.standing = self.torso.xmat.reshape(3, 3).copy()
+        self.sense()
+
+    def drive(self, commands):
+        self.data.ctrl = commands
+        steps = round(self.about["control_period"] / self.model.opt.timestep)
+        mujoco.mj_step(self.model, self.data, steps)
+        self.sense()
+
+    def sense(self):
+        mujoco.mj_forward(self.model, self.data)
+        mujoco.mj_subtreeVel(self.model, self.data)
+        # The torso's frame is the one that lines up with the world's in the standing pose.
+        self.attitude = self.torso.xmat.reshape(3, 3) @ self.standing.T
+        self.heading = np.arctan2(self.attitude[1, 0], self.attitude[0, 0])
+        self.place = self.data.subtree_com[ROOT]
+
+    def read(self, about):
+        data, (group, column) = self.data, _key(about)
+        in_torso_frame = {
+            "up": self.attitude[2],
+            "velocity": data.subtree_linvel[ROOT] @ self.attitude,
+            "spin": self.torso.cvel[:3] @ self.attitude,
         }
-    values |= {f"activation/{index}": value for index, value in enumerate(data.act)}
-    # After the velocity, the model's sensors count floor contacts: all of them, then each foot's.
-    values |= {
-        f"contact/{foot}": count > 0
-        for foot, count in zip(about["feet"], data.sensordata[4:], strict=True)
-    }
-    return np.array([[values[name] for name in about["observation_names"]]], np.float32)
+        match group:
+            case "up" | "velocity" | "spin":
+                return in_torso_frame[group]["xyz".index(column)]
+            case "angle":
+                return data.joint(about["joint"]).qpos[about["part"]]
+            case "rate":
+                return data.joint(about["joint"]).qvel[about["part"]]
+            case "activation":
+                return data.act[int(column)]
+            case "heading":
+                return getattr(np, column)(self.heading)
+            case "place":
+                return self.place["xy".index(column)]
+            case "height":
+                return self.place[2] - self.ground(*self.place[:2])
+            case "contact":  # After the velocity, sensors count all contacts, then each foot's.
+                return data.sensordata[4 + self.about["feet"].index(column)] > 0
+            case "scan":
+                point = complex(*about["point"]) * np.exp(1j * self.heading)
+                x, y, z = self.torso.xpos + np.array([point.real, point.imag, 0])
+                return max(self.ground(x, y) - z + about["standing_torso_height"], about["lowest"])
+        raise ValueError(f"this driver has no sensor for {group}: {about['meaning']}")
+
+    def ground(self, x, y):
+        if self.model.geom_type[FLOOR] == mujoco.mjtGeom.mjGEOM_PLANE:
+            return 0.0
+        above, down = np.array([x, y, 100.0]), np.array([0, 0, -1.0])
+        distance = mujoco.mj_rayHfield(self.model, self.data, FLOOR, above, down)
+        return above[2] - distance if distance >= 0 else -np.inf
 
 
-def main(file):
-    policy = onnxruntime.InferenceSession(file)
-    about = {
-        key: json.loads(text) for key, text in policy.get_modelmeta().custom_metadata_map.items()
-    }
-    model = mujoco.MjSpec.from_file(str(Path(file).with_name(about["simulation"]))).compile()
-    data = mujoco.MjData(model)
-    data.qpos, data.act = about["standing_qpos"], about["standing_act"]
-    mujoco.mj_forward(model, data)
-    standing = data.body(about["torso"]).xmat.reshape(3, 3).copy()
-    commands = np.transpose(list(about["action_to_command"].values()))
+def _key(about):
+    return about["group"], about["column"]
 
-    for _ in range(round(SECONDS / about["control_period"])):
-        ((action,),) = policy.run(None, {"observation": observe(model, data, about, standing)})
-        data.ctrl = [
-            np.interp(value, [-1, 0, 1], ends) for value, ends in zip(action, commands, strict=True)
-        ]
-        mujoco.mj_step(model, data, round(about["control_period"] / model.opt.timestep))
-        mujoco.mj_forward(model, data)
-    distance, _, height = data.subtree_com[1]
-    print(f"speed {distance / data.time:.2f} m/s, final height {height:.2f} m")
+
+def follow_route(controller, place, route):
+    """Head for the route's next point, in the world's frame, and drop it on getting near."""
+    speed, ahead = controller.about["command"]["forward"], route[0] - place[:2]
+    distance = np.linalg.norm(ahead)
+    controller.command["forward"], controller.command["sideways"] = speed * ahead / distance
+    if distance < controller.about["command"]["body_height"] * 2 and len(route) > 1:
+        route.pop(0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--command", nargs=3, type=float, metavar=VELOCITIES, help="m/s and rad/s")
+    parser.add_argument("--seconds", type=float, default=10)
+    options = parser.parse_args()
+
+    controller = Controller(options.file)
+    about = controller.about
+    if options.command and not about["command_ranges"]:
+        parser.error("this policy was trained on one command, and follows no other")
+    controller.command.update(zip(VELOCITIES, options.command or (), strict=False))
+    model = mujoco.MjSpec.from_file(str(options.file.with_name(about["simulation"]))).compile()
+    robot, route = Simulation(model, about), [] if about["command_ranges"] else about["route"]
+    for _ in range(round(options.seconds / about["control_period"])):
+        if route:
+            follow_route(controller, robot.place, route)
+        robot.drive(controller.act(controller.observe(robot)))
+    x, y, z = robot.place
+    print(f"speed {x / robot.data.time:.2f} m/s, final height {z - robot.ground(x, y):.2f} m")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

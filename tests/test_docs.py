@@ -43,6 +43,10 @@ def _brief(monkeypatch, graphics):
         LocalWorkers, "train", lambda self, run, steps: lope.resume(run, steps=steps)
     )
     shutil.copy(ROOT / "tests/files/pup.urdf", "dog.urdf")
+    macros = '<robot name="pup" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:arg name="payload" default="0"/>'
+    Path("dog.urdf.xacro").write_text(
+        Path("dog.urdf").read_text().replace('<robot name="pup">', macros)
+    )
 
 
 @pytest.mark.usefixtures("_brief")

@@ -1,8 +1,9 @@
 """The stock groups of observations, in SI units. A robot has no columns for what cannot change."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
+import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
@@ -11,6 +12,12 @@ from lope.sim import Body, LocomotionSettings, Measurements, Observation, Reflec
 from lope_tasks.events import Dynamics
 
 CommandPart = Literal["velocity", "period", "duty", "foot_phases", "body_height", "jump_height"]
+COMMAND_UNITS = {
+    **dict.fromkeys(("forward", "sideways"), "m/s"),
+    **dict.fromkeys(("body_height", "jump_height"), "m"),
+    "turn": "rad/s",
+    "period": "s",
+}
 ACROSS = np.array([1, -1, 1])
 
 
@@ -57,6 +64,7 @@ class Height(Observation):
     """The height of the centre of mass above the ground."""
 
     name = "height"
+    unit, frame = "m", "world"
 
     def columns(self, body: Body) -> Sequence[str]:
         return [] if _is_flat(body) else ["z"]
@@ -75,6 +83,7 @@ class Up(Observation):
     """The vertical, in the torso's frame."""
 
     name = "up"
+    frame = "torso"
 
     def columns(self, body: Body) -> Sequence[str]:
         return [] if _is_flat(body) else _axis_names(_moving_axes(body))
@@ -93,6 +102,7 @@ class Velocity(Observation):
     """The velocity of the centre of mass, in the torso's frame."""
 
     name = "velocity"
+    unit, frame = "m/s", "torso"
 
     def columns(self, body: Body) -> Sequence[str]:
         return _axis_names(_moving_axes(body))
@@ -111,6 +121,7 @@ class Spin(Observation):
     """The torso's angular velocity, in its own frame."""
 
     name = "spin"
+    unit, frame = "rad/s", "torso"
 
     def columns(self, body: Body) -> Sequence[str]:
         return _axis_names(_spinning_axes(body))
@@ -129,6 +140,7 @@ class Heading(Observation):
     """The cosine and sine of the torso's angle from x."""
 
     name = "heading"
+    frame = "world"
     needs = ("steerable",)
 
     def columns(self, body: Body) -> Sequence[str]:
@@ -144,10 +156,21 @@ class Heading(Observation):
         return _cosine_and_sine(now.heading)
 
 
-class Angle(Observation):
+class OfJoints(Observation):
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        """A ball joint has several columns: a quaternion, and a spin in its body's frame."""
+        is_whole = mujoco.mj_name2id(body.model, mujoco.mjtObj.mjOBJ_JOINT, column) >= 0
+        joint, _, part = (column, "", "0") if is_whole else column.rpartition("/")
+        slides = body.model.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_SLIDE
+        unit = self.unit.replace("rad", "m") if slides else self.unit
+        return {"unit": unit, "frame": None, "joint": joint, "part": int(part)}
+
+
+class Angle(OfJoints):
     """Each joint's position, but for a wheel's."""
 
     name = "angle"
+    unit = "rad"
 
     def columns(self, body: Body) -> Sequence[str]:
         names = _joint_columns(body, body.model.jnt_qposadr, body.model.nq)
@@ -163,10 +186,11 @@ class Angle(Observation):
         return now.physics.field("qpos").take(now.body.angle_columns, 1)
 
 
-class Rate(Observation):
+class Rate(OfJoints):
     """Each joint's velocity."""
 
     name = "rate"
+    unit = "rad/s"
 
     def columns(self, body: Body) -> Sequence[str]:
         return _joint_columns(body, body.model.jnt_dofadr, body.model.nv)
@@ -222,6 +246,9 @@ class Clock(Observation):
     def columns(self, body: Body) -> Sequence[str]:
         return ["cos", "sin"]
 
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        return {**super().describe(body, column), "hidden_at_rest": self.hidden_at_rest}
+
     def mirror(self, now: Measurements) -> Reflection:
         return Reflection.of(
             signs=[-1, -1] if now.body.mirror.clock_shift(now.foot_phases) else [1, 1]
@@ -251,6 +278,7 @@ class Place(Observation):
     """Where the centre of mass is."""
 
     name = "place"
+    unit, frame = "m", "world"
 
     def columns(self, body: Body) -> Sequence[str]:
         return ["x", "y"]
@@ -306,6 +334,9 @@ class CommandShown(Observation):
         return np.column_stack(
             [velocity if part == "velocity" else getattr(now, part) for part in shown]
         )
+
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        return {"unit": COMMAND_UNITS.get(column, "1"), "frame": None}
 
     def _shown(self, body: Body) -> Sequence[str]:
         return self.parts if body.feet else ["velocity"]

@@ -1,8 +1,9 @@
 """The pieces for uneven ground: seeing it, and being given more of it by degrees."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
@@ -45,6 +46,16 @@ class Scan(Observation):
 
     def noise(self, body: Body) -> float:
         return 0.03 * body.size
+
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        point = body.size * _grid(self, body.skeleton.planar)[self.columns(body).index(column)]
+        return {
+            "unit": "m",
+            "frame": "heading",
+            "point": [point.real, point.imag],
+            "standing_torso_height": body.standing.xpos[body.skeleton.torso, 2],
+            "lowest": -self.depth * body.size,
+        }
 
     def mirror(self, now: Measurements) -> Reflection:
         grid = _grid(self, now.body.skeleton.planar)

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import mujoco
 import torch
 from torch import Tensor, nn
 
@@ -22,10 +21,8 @@ from lope.parts.agent import Agent
 from lope.parts.registry import Plugins
 from lope.runs.evaluation import Evaluator
 from lope.runs.folder import Run, RunPath, encode_model
+from lope.runs.robot_metadata import robot_metadata, simulation_of
 from lope.runs.trained import SavedPolicy
-from lope.sim import Body, LocomotionSettings
-from lope.sim.robot.isolation import SHAPE_SENSOR
-from lope.sim.terrain.seating import standing_on_the_ground
 
 
 class _Actor(nn.Module):
@@ -85,7 +82,8 @@ def export(
         )
     if settings and not run.config.robot:
         raise LopeError(f"settings change a robot's simulation, and {run.config.title} has none")
-    agent = SavedPolicy(run).build(run.registry(plugins))
+    registry = run.registry(plugins)
+    agent = SavedPolicy(run).build(registry)
     spaces = agent.setup.spaces
     names = ["/".join(["observation", *map(str, group.path)]) for group in spaces.groups]
     examples = [
@@ -104,14 +102,8 @@ def export(
     world = Evaluator.of(run, settings, plugins).config if settings else run.config
     if world.robot and world.task:
         body, task = make_body(world)
-        columns = spaces.layout.observation_names or ()
-        names_of_constants = columns[spaces.sensed_size : spaces.policy_size]
         files.append(simulation)
-        metadata |= _robot_metadata(body, task) | {
-            "observation_names": columns[: spaces.sensed_size],
-            "fixed_command": dict(zip(names_of_constants, spaces.layout.constants, strict=True)),
-            "simulation": simulation.name,
-        }
+        metadata |= robot_metadata(registry, body, task, spaces) | {"simulation": simulation.name}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     program.model.doc_string = mark("policy")
     with writing_output(file, "policy") as aside:
@@ -148,47 +140,3 @@ def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
     for node in program.model.graph:  # They hold stack traces with this machine's paths.
         node.metadata_props.clear()
     return program
-
-
-def simulation_of(body: Body) -> mujoco.MjSpec:
-    """Its sensors are the velocity, and counts of contacts for the robot and for each foot."""
-    spec = body.spec.copy()
-    for sensor in [each for each in spec.sensors if each.name.startswith(SHAPE_SENSOR)]:
-        spec.delete(sensor)
-    return spec
-
-
-def _actuator_metadata(body: Body, index: int) -> dict[str, Any]:
-    """In SI units at the joint. JSON has no infinity, so a lacking limit is null."""
-    drive = body.drives[index]
-    actuator = drive.actuator
-    joint = None if actuator.joint is None else body.model.joint(actuator.joint)
-    return {
-        "name": actuator.name,
-        "joint": joint and joint.name,
-        "kind": actuator.kind,
-        "gear": float(body.model.actuator_gear[index, 0]),
-        "stiffness": actuator.stiffness,
-        "damping": actuator.damping,
-        "joint_damping": drive.values.get("joint_damping"),
-        "torque_limit": drive.values.get("torque_limit"),
-        "speed_limit": drive.values.get("speed_limit"),
-        "joint_range": joint.range.tolist() if joint and joint.limited[0] else None,
-    }
-
-
-def _robot_metadata(body: Body, task: LocomotionSettings) -> dict[str, Any]:
-    low, middle, high = body.commands.tolist()
-    draws_periods = (task.command.get("ranges") or {}).get("period")
-    return {
-        "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
-        "action_names": body.action_names,
-        "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
-        "actuators": [_actuator_metadata(body, index) for index in range(body.model.nu)],
-        "control_period": body.step_seconds,
-        "clock_period": None if draws_periods else task.period * body.unit_time,
-        "torso": body.settings.torso,
-        "feet": body.feet,
-        "standing_qpos": standing_on_the_ground(body).tolist(),
-        "standing_act": body.standing.act.tolist(),
-    }

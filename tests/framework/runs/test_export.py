@@ -1,7 +1,9 @@
 import json
 import re
+import runpy
 import sys
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -74,6 +76,36 @@ def test_the_exported_walker_walks_without_torch_or_lope(root, python):
     speed, height = map(float, re.findall(r"\d+\.\d+", output))
     assert 1.0 < speed < 1.6
     assert height > 0.5
+
+
+@pytest.mark.parametrize(
+    ("robot", "task", "settings"),
+    [
+        ("ant", "rough", {"task.events": dict.fromkeys(("dynamics", "centre_of_mass", "gains", "delay", "push")), "task.sensor_noise": 0}),
+        ("tests/files/robots/ball-hips.xml", "wide-hallway", {}),
+    ],
+)  # fmt: skip
+def test_the_driver_sees_from_the_metadata_what_training_showed(root, tiny, robot, task, settings):
+    robot = root / robot if "/" in robot else robot
+    run = lope.train(robot, task, settings=tiny | {"steps": 32} | settings)
+    lope.export(run, "policy.onnx")
+    driver = runpy.run_path(str(root / "examples/drive_onnx.py"))
+    controller = driver["Controller"]("policy.onnx")
+    about, env = controller.about, lope.make_env(run).unwrapped
+    simulation = driver["Simulation"](mujoco.MjSpec.from_file(about["simulation"]).compile(), about)
+    assert all(each["unit"] and each["meaning"] for each in about["observations"])
+
+    observation, _ = env.reset(seed=0)
+    simulation.data.qpos, simulation.data.qvel = env.data.qpos, env.data.qvel
+    simulation.sense()
+    for velocity in ([0.3, 0.1, -0.2], [0, 0, 0], [0, 0, 0], [0.2, 0, 0], [0.2, 0, 0]):
+        asked = env.envs.now.command[0]
+        controller.command.update(zip(driver["VELOCITIES"], asked, strict=True))
+        seen = controller.observe(simulation)
+        np.testing.assert_allclose(seen[0], observation[: seen.shape[1]], atol=1e-3)
+        simulation.drive(controller.act(seen))
+        asked[:] = velocity
+        observation, *_ = env.step(controller.action)
 
 
 def test_without_its_extra_export_names_the_command(walked, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lope
-from lope.runs.export import simulation_of
+from lope.runs.robot_metadata import simulation_of
 from lope.sim import Body, RobotSettings
 from lope.sim.robot.actuators import read_actuators
 from lope.sim.robot.inspection import hold_pose

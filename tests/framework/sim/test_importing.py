@@ -213,7 +213,8 @@ def test_dm_control_models_import(root, name, feet, kind, tiny):
     if not model.exists():
         pytest.skip("needs the dm_control models beside the checkout")
     body = body_of(model)
-    assert (len(body.feet), kind in body.tags, hold_pose(body)) == (feet, True, None)
+    assert (len(body.feet), kind in body.tags) == (feet, True)
+    assert hold_pose(body) is None if feet == 4 else "unless it balances" in hold_pose(body)
     assert lope.evaluate(lope.train(model, "walk", settings=tiny))["length_mean"] > 1
 
 

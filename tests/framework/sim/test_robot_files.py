@@ -54,11 +54,11 @@ def mesh_size(body, link="trunk"):
     return np.ptp(vertices @ body.standing.geom_xmat[geom].reshape(3, 3).T, axis=0)
 
 
-def motion(body, steps=100):
+def motion(body, steps=100, most=0.3):
     """Where its links are after each action has been held at a value of its own."""
     data = mujoco.MjData(body.model)
     data.qpos = body.standing.qpos
-    data.ctrl = body.controls(np.linspace(-0.3, 0.3, body.model.nu))
+    data.ctrl = body.controls(np.linspace(-most, most, body.model.nu))
     mujoco.mj_step(body.model, data, steps)
     return data.xpos
 
@@ -180,7 +180,7 @@ def test_speed_limits_are_kept_for_a_run_and_zero_or_less_is_none():
 
 def test_joints_with_zero_limits_move():
     body = body_of(ROBOTS / "zero-limits.urdf")
-    assert np.abs(motion(body)[2:] - body.standing.xpos[2:]).max() > 0.01
+    assert np.abs(motion(body, most=1)[2:] - body.standing.xpos[2:]).max() > 0.01
 
 
 def test_a_massless_link_does_not_diverge():

@@ -83,6 +83,9 @@ class Observation(Piece, ABC):
     role, section = "observation", "observations"
     shows_only_command: ClassVar[bool] = False
     """Whether it is constant under a fixed command, so that a controller may leave it out."""
+    unit: ClassVar[str] = "1"
+    frame: ClassVar[str | None] = None
+    """Such as `torso`, `heading` or `world`, for columns that have a direction."""
 
     @abstractmethod
     def columns(self, body: Body) -> Sequence[str]:
@@ -95,6 +98,10 @@ class Observation(Piece, ABC):
     def noise(self, body: Body) -> float:
         """The standard deviation of a typical sensor's error."""
         return 0.0
+
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        """What an export tells a controller about a column, besides the class's docstring."""
+        return {"unit": self.unit, "frame": self.frame}
 
     def mirror(self, now: Measurements) -> Reflection | None:
         """Its columns with left and right swapped. Without this a run is not mirrored."""

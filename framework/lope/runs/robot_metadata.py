@@ -1,0 +1,114 @@
+"""All that a controller must know to run an exported policy on a robot, in SI units."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from lope.base.settings import validate
+from lope.envs.spaces import Spaces
+from lope.parts.registry import Registry
+from lope.sim import Body, LocomotionSettings
+from lope.sim.robot.isolation import SHAPE_SENSOR
+from lope.sim.terrain.seating import standing_on_the_ground
+
+
+def robot_metadata(
+    registry: Registry, body: Body, task: LocomotionSettings, spaces: Spaces
+) -> dict[str, Any]:
+    names = spaces.layout.observation_names or ()
+    inputs, constants = names[: spaces.sensed_size], names[spaces.sensed_size : spaces.policy_size]
+    low, middle, high = body.commands.tolist()
+    ranges = task.command.get("ranges") or {}
+    return {
+        "observation_names": inputs,
+        "observations": _observations(registry, body, task, inputs),
+        "fixed_command": dict(zip(constants, spaces.layout.constants, strict=True)),
+        "command": _command(body, task),
+        "command_ranges": _velocity_ranges(body, ranges) if ranges else None,
+        "route": (body.size * np.array(task.route)).tolist(),
+        "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
+        "action_names": body.action_names,
+        "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
+        "actuators": [_actuator(body, index) for index in range(body.model.nu)],
+        "control_period": body.step_seconds,
+        "clock_period": None if ranges.get("period") else task.period * body.unit_time,
+        "torso": body.settings.torso,
+        "feet": body.feet,
+        "standing_qpos": standing_on_the_ground(body).tolist(),
+        "standing_act": body.standing.act.tolist(),
+    }
+
+
+def simulation_of(body: Body) -> mujoco.MjSpec:
+    """Its sensors are the velocity, and counts of contacts for the robot and for each foot."""
+    spec = body.spec.copy()
+    for sensor in [each for each in spec.sensors if each.name.startswith(SHAPE_SENSOR)]:
+        spec.delete(sensor)
+    return spec
+
+
+def _observations(
+    registry: Registry, body: Body, task: LocomotionSettings, names: Sequence[str]
+) -> list[dict[str, Any]]:
+    """A name is `GROUP/COLUMN`, after `pastN/` for the reading of N steps ago."""
+    described = []
+    for name in names:
+        past = re.match(r"past(\d+)/", name)
+        kind, _, column = name[past.end() if past else 0 :].partition("/")
+        group = validate(registry.get("observation", kind), task.observations.get(kind) or {})
+        described.append(
+            {
+                "group": kind,
+                "column": column,
+                "age": int(past[1]) if past else 0,
+                "meaning": " ".join((inspect.getdoc(group) or "").split()),
+                **group.describe(body, column),
+            }
+        )
+    return described
+
+
+def _command(body: Body, task: LocomotionSettings) -> dict[str, float]:
+    """The task's own values for the command's columns. Drawn velocities are given as 0."""
+    speed = 0.0 if task.command.get("ranges") else task.speed * body.unit_speed
+    phases = body.foot_phases * (not task.feet_together)
+    return {
+        "forward": speed,
+        "sideways": 0.0,
+        "turn": 0.0,
+        "period": task.period * body.unit_time,
+        "duty": task.duty,
+        **{f"phase/{foot}": phase for foot, phase in zip(body.feet, phases, strict=True)},
+        "body_height": task.body_height * body.standing_height,
+        "jump_height": task.jump_height * body.size,
+    }
+
+
+def _velocity_ranges(body: Body, ranges: dict[str, Any]) -> dict[str, list[float]]:
+    units = {"forward": body.unit_speed}
+    if not body.skeleton.planar:
+        units |= {"sideways": body.unit_speed, "turn": 1 / body.unit_time}
+    return {name: [unit * end for end in ranges[name]] for name, unit in units.items()}
+
+
+def _actuator(body: Body, index: int) -> dict[str, Any]:
+    """In SI units at the joint. JSON has no infinity, so a lacking limit is null."""
+    drive = body.drives[index]
+    actuator = drive.actuator
+    joint = None if actuator.joint is None else body.model.joint(actuator.joint)
+    return {
+        "name": actuator.name,
+        "joint": joint and joint.name,
+        "kind": actuator.kind,
+        "gear": float(body.model.actuator_gear[index, 0]),
+        "stiffness": actuator.stiffness,
+        "damping": actuator.damping,
+        "joint_damping": drive.values.get("joint_damping"),
+        "torque_limit": drive.values.get("torque_limit"),
+        "speed_limit": drive.values.get("speed_limit"),
+        "joint_range": joint.range.tolist() if joint and joint.limited[0] else None,
+    }

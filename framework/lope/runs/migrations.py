@@ -21,6 +21,7 @@ from lope.config.world import make_body
 from lope.parts.recipe import settings_of
 from lope.runs.storage import check_format
 from lope.sim import Body, RobotSettings
+from lope.sim.robot.actuators import command_limits, read_actuators
 
 
 def migrate_config(values: dict[str, Any], file: Path) -> dict[str, Any]:
@@ -67,18 +68,21 @@ def _servos_from_1(robot: dict[str, Any], folder: Path) -> dict[str, dict[str, f
     )
     if all_given or not robot["servos"]:
         return {}
-    unchanged = {"servos": False, "stiffness": None, "damping": None, "torque_limit": None}
+    ungained = {"stiffness": None, "damping": None}  # Not all its actuators can take them yet.
     file = {"model": anchor(robot["model"], folder)}
-    body = Body(validate(RobotSettings, settings_of(robot) | unchanged | file, "robot"))
+    body = Body(validate(RobotSettings, settings_of(robot) | ungained | file, "robot"))
     most = 4 * body.weight / body.gravity * 9.81 * body.size / max(len(body.feet), 2)
 
     def given(key: str, name: str) -> float | None:
         return robot[key].get(name) if isinstance(robot[key], dict) else robot[key]
 
-    servos = {}
-    for motor in (drive.actuator for drive in body.drives):
+    servos, as_written = {}, body.skeleton.model
+    for index, motor in enumerate(read_actuators(as_written)):
         if motor.kind != "servo" and motor.joint is not None:
-            torque = given("torque_limit", motor.name) or min(motor.torque_limit, most)
+            # Every kind counted as a motor, whose force is its gain times its command.
+            gain = motor.gear * abs(as_written.actuator_gainprm[index, 0])
+            commanded = float(gain * max(map(abs, command_limits(as_written, index))))
+            torque = given("torque_limit", motor.name) or min(motor.torque_limit, commanded, most)
             stiffness = given("stiffness", motor.name) or min(most, 4 * torque)
             damping = 0.1 * stiffness * math.sqrt(body.size / 9.81)
             servos[motor.name] = {

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lope
+from lope.sim.robot.actuators import read_actuators
 from lope.testing.checks import first_difference
 
 FILES = Path(__file__).parents[2] / "files"
@@ -140,3 +141,20 @@ def test_the_oldest_run_opens_whole():
     np.testing.assert_allclose(lope.load(run).act(np.linspace(-1, 1, 15)), recorded, atol=1e-5)
     assert lope.evaluate(run)["length_mean"] > 1
     assert [row["step"] for row in lope.resume(run, steps=128).metrics] == [32, 64, 96, 128]
+
+
+def test_a_run_from_a_urdf_keeps_its_drive_resumes_and_passes_it_on():
+    def assert_drive_of_release(run):
+        body = lope.make_env(run.path).unwrapped.envs.body
+        for servo in read_actuators(body.model):
+            values = (servo.stiffness, servo.damping, servo.torque_limit)
+            assert values == pytest.approx((8.16192, 0.132875375, 8.16192))
+        np.testing.assert_allclose(body.commands.T, [np.radians([-60, 0, 60])] * 8, atol=1e-9)
+        return body
+
+    run = lope.Run(shutil.copytree(FILES / "format-1-urdf", "run"))
+    assert assert_drive_of_release(run).model.dof_armature[6:] == pytest.approx(0.0005315015)
+    assert lope.resume(run, steps=36).metrics[-1]["step"] == 36
+    assert_drive_of_release(lope.Run("run"))
+    brief = {"steps": 1, "envs": 2, "eval.episodes": 1, "task.seconds": 0.1}
+    assert_drive_of_release(lope.train("run/dog.urdf", "run", init=run, settings=brief))

@@ -219,3 +219,69 @@ def test_an_export_says_what_each_action_drives(tiny):
 def test_an_exported_simulation_has_one_contact_sensor_for_each_foot():
     body = body_of("kneeling.xml")
     assert body.model.nsensordata > simulation_of(body).compile().nsensordata == 3 + 1 + 4
+
+
+def motors(attributes):
+    return ("<position", "<motor"), ('kp="30" kv="0.6"', attributes)
+
+
+@pytest.mark.parametrize("effort", [1e3, 1e5])
+def test_a_placeholder_effort_leaves_joints_and_wheels_quick(effort):
+    change = (r'effort="\d+"', f'effort="{effort}"')
+    legs, wheels = (body_of(name, change) for name in ("plain.urdf", "wheels.urdf"))
+    assert 15 < max(abs(data.qvel[7]) for data in in_the_air(legs, [1, 1, -1, -1, -1])) < 22
+    assert legs.drives[0].actuator.torque_limit == effort
+    assert wheels.model.joint("fl_axle").armature < 0.01
+
+
+@pytest.mark.parametrize("facts", [{}, {"speed_limit": 9}, {"speed_limit": 9, "servos": False}])
+@pytest.mark.parametrize(
+    "attributes", ['forcerange="-3 8"', 'gear="4" ctrlrange="-.75 2"', 'gear="-8" ctrlrange="-1 .375"']
+)  # fmt: skip
+def test_a_motor_that_is_weaker_one_way_stays_so(attributes, facts):
+    gains = {"stiffness": 100} if facts.get("servos", True) else {}
+    body = body_of("plain.xml", *motors(attributes), **facts, **gains)
+    torques = []
+    for action in (-1, 1):
+        data = copy.copy(body.standing)
+        data.ctrl = body.controls(np.full(8, action))
+        mujoco.mj_forward(body.model, data)
+        torques.append(data.qfrc_actuator[6])
+    assert sorted(torques) == pytest.approx([-3, 8])
+
+
+def test_a_speed_limit_leaves_a_servo_its_range_of_commands():
+    geared = ('kp="30" kv="0.6"', 'kp="7.5" gear="2" ctrlrange="-.4 .6"')
+    assert body_of("plain.xml", geared, speed_limit=9).commands[:, 0] == pytest.approx(
+        [-0.2, 0, 0.3]
+    )
+    assert body_of("velocity.xml", speed_limit=10).commands[:, 0] == pytest.approx([-6, 0, 6])
+
+
+def test_a_slides_gain_is_judged_by_the_robots_size():
+    slides = (r'<joint name="(\w+_knee)"', r'\g<0> type="slide" axis="0 0 1" range="-.03 .05"')
+    for given, kept in ((2000, True), (20000, False)):
+        gains = ('_knee" kp="30"', f'_knee" forcerange="-100 100" kp="{given}"')
+        assert (body_of("plain.xml", slides, gains).drives[1].actuator.stiffness == given) == kept
+
+
+def test_a_vast_range_is_none_to_a_wheel_and_a_stiffness_for_all_passes_it_over():
+    vast = ('"continuous"', '"revolute"'), ("<limit effort", '<limit lower="-1e16" upper="1e16" effort')  # fmt: skip
+    body = body_of("wheels.urdf", *vast, stiffness={"*": 20, "fl_hip": 10})
+    assert len(body.settings.wheels) == 4
+    assert [each.actuator.stiffness for each in body.drives[:3]] == [10, 0, 20]
+    for key in ("stiffness", "servo_reach"):
+        with pytest.raises(lope.LopeError, match=f"'fl_axle' .* takes no {key}; leave it out"):
+            body_of("wheels.urdf", **{key: {"fl_axle": 5}})
+
+
+def test_keep_gains_brings_back_those_that_a_stored_run_replaced():
+    stored = body_of("actuator-order.xml", ('kp="20"', 'kp="500"')).settings
+    assert Body(stored).drives[0].actuator.stiffness == 6
+    assert Body(stored.model_copy(update={"keep_gains": True})).drives[0].actuator.stiffness == 500
+
+
+def test_a_wheel_below_a_hip_is_no_knee():
+    hind_legs = (r'.*"r[lr]_.*\n', "")
+    body = body_of("wheels.urdf", hind_legs, heading=0)
+    assert len(body.settings.wheels) == 2 and body.settings.knee_bend == 0

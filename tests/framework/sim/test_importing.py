@@ -190,7 +190,7 @@ def test_a_run_keeps_its_own_copy_of_the_model(tiny, root, kind):
         ({"actuators": ""}, "has no actuators: add a <motor>"),
         (
             {"actuators": '<position name="loose" joint="wag" kp="0"/>'},
-            "'loose' has no finite range.*torque_limit",
+            "'loose' has no finite range: give it a ctrlrange",
         ),
         ({"trunk": 'type="blob"'}, "does not compile.*blob"),
         (

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import lope
-from lope.sim import Event, Observation
+from lope.sim import Body, Event, Observation, RobotSettings
 
 ROBOTS = Path(__file__).parents[2] / "files/robots"
 ONBOARD = {"policy": "onboard", "history": 2, "critic": ["velocity", "contact", "height"]}
@@ -153,3 +153,24 @@ def test_half_of_a_batch_is_mirrored(build, algo):
     )
     assert image[1::2] == pytest.approx(symmetry.action(own[1::2]), abs=1e-6)
     assert torch.equal(mixed.reward, batch.reward)
+
+
+@pytest.mark.parametrize(
+    ("change", "facts", "what"),
+    [
+        (('name="fl_knee"', 'name="fl_knee" range="-60 100"'), {}, "range"),
+        (('name="fl_foot"', 'name="fl_foot" friction="0.5"'), {}, "friction"),
+        (("plain", "plain"), {"torque_limit": {"*": 90, "fl_hip": 40}, "keep_gains": True}, "torque"),
+        (("plain", "plain"), {"speed_limit": {"*": 90, "fl_hip": 60}}, "speed limit"),
+    ],
+)  # fmt: skip
+def test_a_limit_that_a_brief_trial_never_meets_is_compared_too(change, facts, what):
+    body = Body(RobotSettings(model=changed("plain.xml", *change), **facts))
+    with pytest.raises(lope.LopeError, match=f"fl_.* and fr_.* differ in their {what}"):
+        body.confirm_mirror()
+
+
+def test_ranges_are_compared_about_each_joints_own_axis():
+    sides = r'(<joint name="fl_knee")(.*?<joint name="fr_knee")'
+    ranges = r'\1 axis="0 -1 0" range="-50 100"\2 range="-100 50"'
+    Body(RobotSettings(model=changed("plain.xml", "(?s)" + sides, ranges))).confirm_mirror()

@@ -57,9 +57,7 @@ def read_actuators(model: mujoco.MjModel) -> list[Actuator]:
 
 def _read(model: mujoco.MjModel, index: int) -> Actuator:
     gains, kind = model.actuator_gainprm[index], _kind(model, index)
-    on_joint = model.actuator_trntype[index] <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    joint = int(model.actuator_trnid[index, 0]) if on_joint else None
-    gear = float(np.linalg.norm(model.actuator_gear[index])) or 1.0
+    joint, gear = _joint(model, index), _gear(model, index)
     stiffness, damping = -model.actuator_biasprm[index, 1:3] * (kind != "muscle")
     speed = math.inf
     if model.actuator_gaintype[index] == Gain.mjGAIN_DCMOTOR:
@@ -67,16 +65,40 @@ def _read(model: mujoco.MjModel, index: int) -> Actuator:
         if gains[DC_VOLTAGE]:
             speed = gains[DC_VOLTAGE] / gains[MOTOR_CONSTANT] / gear
 
-    torques = [math.inf]
-    if model.actuator_forcelimited[index]:
-        torques.append(gear * np.abs(model.actuator_forcerange[index]).max())
-    if kind == "motor" and (force := force_per_command(model, index)):
-        torques.append(gear * force * max(map(abs, command_limits(model, index))))
-    if joint is not None and model.jnt_actfrclimited[joint]:
-        torques.append(np.abs(model.jnt_actfrcrange[joint]).max())
-    torque = min(torques) if min(torques) < LARGEST_SOUND_RANGE else math.inf
+    torque = np.abs(torque_range(model, index)).max()
+    if torque >= LARGEST_SOUND_RANGE:
+        torque = math.inf
     values = (gear, stiffness * gear**2 + 0, damping * gear**2 + 0, torque, speed)
     return Actuator(model.actuator(index).name, kind, joint, *map(float, values))
+
+
+def _joint(model: mujoco.MjModel, index: int) -> int | None:
+    on_joint = model.actuator_trntype[index] <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    return int(model.actuator_trnid[index, 0]) if on_joint else None
+
+
+def _gear(model: mujoco.MjModel, index: int) -> float:
+    return float(np.linalg.norm(model.actuator_gear[index])) or 1.0
+
+
+def direction(model: mujoco.MjModel, index: int) -> int:
+    """-1 where a negative gear makes it push against its joint's axis."""
+    return -1 if model.actuator_gear[index, 0] < 0 else 1
+
+
+def torque_range(model: mujoco.MjModel, index: int) -> np.ndarray:
+    """The least and the most that it exerts after its gear, in the direction that it pushes."""
+    gear, joint = _gear(model, index), _joint(model, index)
+    ranges = [np.array([-math.inf, math.inf])]
+    if model.actuator_forcelimited[index]:
+        ranges.append(gear * model.actuator_forcerange[index])
+    if _kind(model, index) == "motor" and (force := force_per_command(model, index)):
+        force = math.copysign(force, model.actuator_gainprm[index, 0])
+        ranges.append(gear * force * np.array(command_limits(model, index)))
+    if joint is not None and model.jnt_actfrclimited[joint]:
+        ranges.append(direction(model, index) * model.jnt_actfrcrange[joint])
+    lows, highs = np.sort(ranges).T
+    return np.array([lows.max(), highs.min()])
 
 
 def _is_controller(model: mujoco.MjModel, index: int) -> bool:
@@ -120,6 +142,12 @@ def command_for(model: mujoco.MjModel, index: int, setpoint: float) -> float:
     return float(-(offset + (by_length or by_rate) * setpoint) / model.actuator_gainprm[index, 0])
 
 
+def setpoint_limits(model: mujoco.MjModel, index: int) -> np.ndarray:
+    """The least and greatest angle or speed, at the joint, that a servo's commands ask for."""
+    at_zero, at_one = (command_for(model, index, each) for each in (0, _gear(model, index)))
+    return np.sort((np.array(command_limits(model, index)) - at_zero) / (at_one - at_zero))
+
+
 def settle(model: mujoco.MjModel, data: mujoco.MjData, commands: np.ndarray) -> None:
     """Start filters and slew limits at these commands, and integrated targets where they are."""
     for index in np.flatnonzero(model.actuator_actnum).tolist():
@@ -133,18 +161,18 @@ def settle(model: mujoco.MjModel, data: mujoco.MjData, commands: np.ndarray) -> 
             data.act[first] = commands[index]
 
 
-def rebuild(element: mujoco.MjsActuator, wanted: Actuator) -> None:
-    """Make it a servo or motor that works directly on its joint, whatever it was."""
+def rebuild(element: mujoco.MjsActuator, wanted: Actuator, working_torque: float) -> None:
+    """Make it a servo or motor with no gear, whatever it was. Under a speed limit,
+    `working_torque` is what it has at `FULL_TORQUE_SPEED`."""
     element.set_to_motor()
     element.gainprm[1:] = element.biasprm[:] = 0
     element.gear = element.gear / np.linalg.norm(element.gear)
-    element.gear[0] = abs(element.gear[0])
     element.ctrlspec, element.actdim, element.ctrllimited, element.actlimited = 0, -1, False, False
     if math.isfinite(wanted.speed_limit):
         # With a motor constant of 1, volts are rad/s.
         element.set_to_dcmotor(
             motorconst=[1, 1],
-            resistance=(1 - FULL_TORQUE_SPEED) * wanted.speed_limit / wanted.torque_limit,
+            resistance=(1 - FULL_TORQUE_SPEED) * wanted.speed_limit / working_torque,
             controller=[wanted.stiffness, 0, wanted.damping, 0, 0, wanted.speed_limit],
             ctrlspec=INPUTS[wanted.kind],
         )

@@ -19,7 +19,7 @@ from lope.sim.robot.drive import fit_drive, wants_servos
 from lope.sim.robot.gains import Demands
 from lope.sim.robot.mirror import Mirror
 from lope.sim.robot.roles import Role, find_roles, find_wheels
-from lope.sim.robot.settings import RobotSettings
+from lope.sim.robot.settings import Axis, RobotSettings
 from lope.sim.robot.skeleton import SLIDE, Skeleton
 from lope.sim.robot.sources import compile_spec, named, read_model
 from lope.sim.robot.stance import Stance, stand
@@ -41,17 +41,8 @@ class Body:
         self.source = read_model(settings.model, settings.xacro_args)
         self.spec = spec = self.source.copy()
         _change_joint_ranges(spec, settings)
-        up_by_gravity = level_gravity(spec)
-        keyframes = isolation.isolate_robot(spec, settings.model)
-        skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
-        up = settings.up or up_by_gravity
-        if not settings.up and up == "z" and not keyframes:
-            up = find_up(skeleton, settings)
-        if up != "z":
-            stand_up(spec, skeleton, keyframes, up)
-            skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
-        self.skeleton = skeleton
-        stance = stand(spec, skeleton, keyframes, settings)
+        self.skeleton, keyframes, up = _upright_robot(spec, settings)
+        stance = stand(spec, self.skeleton, keyframes, settings)
 
         self.size = stance.size
         """L: the standing height of the hips, or a swimmer's length."""
@@ -60,40 +51,21 @@ class Body:
         self.unit_time = math.sqrt(self.size / self.gravity)
         self.feet = tuple(stance.model.body(foot).name for foot in stance.feet)
         control_hz = settings.control_hz or (50 if self.size < SMALL_ROBOT_METRES else 40)
-        self.step_seconds = 1 / control_hz
         time_step = settings.time_step or spec.option.timestep
-        if self.step_seconds / time_step > MOST_SUBSTEPS:
-            raise LopeError(
-                f"an action would take over {MOST_SUBSTEPS:,} physics steps; "
-                "raise robot.control_hz or robot.time_step"
-            )
-        self.substeps = math.ceil(round(self.step_seconds / time_step, 6))
-        servos, wheels = settings.servos, settings.wheels
-        if servos is None:
-            servos = wants_servos(stance.model, has_legs=bool(self.feet))
-        if wheels is None:
-            wheels = find_wheels(skeleton, stance.data, stance.feet)
-        inferred = {
-            "torso": stance.model.body(skeleton.torso).name,
-            "feet": self.feet,
-            "keyframe": stance.keyframe,
-            "up": up,
-            "heading": stance.heading,
-            "servos": servos,
-            "knee_bend": stance.knee_bend,
-            "wheels": tuple(named("joint", name, spec.joints).name for name in wheels),
-            "control_hz": control_hz,
-            "time_step": time_step,
-        }
-        self.settings = settings.model_copy(update=inferred)
-
+        self.step_seconds = 1 / control_hz
+        self.substeps = _count_substeps(self.step_seconds, time_step)
+        found = {"up": up, "control_hz": control_hz, "time_step": time_step}
+        self.settings = settings.model_copy(update=found | self._found_standing(settings, stance))
         self._set_physics(spec)
-        self.roles = find_roles(skeleton, stance.feet, wheels)
+
+        skeleton = self.skeleton
+        self.roles = find_roles(skeleton, stance.feet, self.settings.wheels or ())
         demands = Demands(skeleton, stance, self.roles, self.gravity)
         take_one_control_each(spec, stance.model)
         self.drives = fit_drive(spec, demands, self.settings)
         by_rule = {each.actuator.name: each.inferred() for each in self.drives}
         self.settings = self.settings.model_copy(update={"inferred": by_rule})
+
         self.wheel_radii = _centre_wheels(skeleton, stance, self.roles)
         """For each foot, 0 unless it is a wheel."""
         self.foot_sensors = isolation.add_sensors(spec, skeleton, stance)
@@ -101,6 +73,7 @@ class Body:
         root = stance.model.body(skeleton.root).name
         scene.add_stage(spec, root, self.size, skeleton.swims, walls)
         self.model = compile_spec(spec, settings.model)
+
         self._measure(stance.data.qpos)
         self.commands = command_ranges(self.model, self.standing, self.drives, demands)
         settle(self.model, self.standing, self.commands[1])
@@ -109,6 +82,23 @@ class Body:
         )
         """The most that each actuator exerts, before its gear."""
         self._measure_starts()
+
+    def _found_standing(self, settings: RobotSettings, stance: Stance) -> dict[str, object]:
+        """The settings that follow from the standing pose, unless they were given."""
+        servos, wheels = settings.servos, settings.wheels
+        if servos is None:
+            servos = wants_servos(stance.model, has_legs=bool(self.feet))
+        if wheels is None:
+            wheels = find_wheels(self.skeleton, stance.data, stance.feet)
+        return {
+            "torso": stance.model.body(self.skeleton.torso).name,
+            "feet": self.feet,
+            "keyframe": stance.keyframe,
+            "heading": stance.heading,
+            "servos": servos,
+            "knee_bend": stance.knee_bend,
+            "wheels": tuple(named("joint", name, self.spec.joints).name for name in wheels),
+        }
 
     def _set_physics(self, spec: mujoco.MjSpec) -> None:
         settings, option = self.settings, spec.option
@@ -207,11 +197,39 @@ class Body:
 
     def confirm_mirror(self) -> None:
         self.mirror.confirm(self.controls, self.substeps)
+        # An arm stays near its standing pose, and far from the ends of its range.
+        joints = [joint for joint in self.posed_joints if self.roles[joint] != "arm"]
+        self.mirror.confirm_limits(joints, [self.model.body(foot).id for foot in self.feet])
 
     def controls(self, actions: np.ndarray) -> np.ndarray:
         """The actuators' commands for actions in [-1, 1]."""
         low, middle, high = self.commands
         return middle + actions * np.where(actions > 0, high - middle, middle - low)
+
+
+def _upright_robot(
+    spec: mujoco.MjSpec, settings: RobotSettings
+) -> tuple[Skeleton, Mapping[str, np.ndarray], Axis]:
+    """Leave only the robot in `spec`, with z up. Also gives its keyframes and what was up."""
+    up_by_gravity = level_gravity(spec)
+    keyframes = isolation.isolate_robot(spec, settings.model)
+    skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+    up = settings.up or up_by_gravity
+    if not settings.up and up == "z" and not keyframes:
+        up = find_up(skeleton, settings)
+    if up != "z":
+        stand_up(spec, skeleton, keyframes, up)
+        skeleton = Skeleton(compile_spec(spec, settings.model), settings.torso)
+    return skeleton, keyframes, up
+
+
+def _count_substeps(step_seconds: float, time_step: float) -> int:
+    if step_seconds / time_step > MOST_SUBSTEPS:
+        raise LopeError(
+            f"an action would take over {MOST_SUBSTEPS:,} physics steps; "
+            "raise robot.control_hz or robot.time_step"
+        )
+    return math.ceil(round(step_seconds / time_step, 6))
 
 
 def _centre_wheels(skeleton: Skeleton, stance: Stance, roles: Mapping[int, Role]) -> np.ndarray:

@@ -7,7 +7,13 @@ import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
-from lope.sim.robot.actuators import command_for, command_limits, force_per_command, read_actuators
+from lope.sim.robot.actuators import (
+    Actuator,
+    command_for,
+    command_limits,
+    force_per_command,
+    read_actuators,
+)
 from lope.sim.robot.drive import Drive
 from lope.sim.robot.gains import Demands
 from lope.sim.robot.skeleton import BALL, SLIDE
@@ -22,30 +28,38 @@ def command_ranges(
     """
     ranges = []
     for index, (drive, actuator) in enumerate(zip(drives, read_actuators(model), strict=True)):
-        low, high = command_limits(model, index)
-        middle = 0.0
         if actuator.kind == "servo":
             low, middle, high = _servo_range(model, standing, index, drive)
-        elif math.isinf(high):
-            speed = actuator.gear * min(actuator.speed_limit, demands.top_speed(actuator))
-            if actuator.kind == "muscle":
-                low, high = 0.0, 1.0
-            elif actuator.kind == "integrating servo":
-                low, high = -speed, speed
-            elif actuator.kind == "velocity servo":
-                low, high = sorted(command_for(model, index, each) for each in (-speed, speed))
-            elif force := force_per_command(model, index):
-                high = actuator.torque_limit / actuator.gear / force
-                low = -high
+        else:
+            low, high = command_limits(model, index)
+            if math.isinf(high):
+                low, high = _range_by_rule(model, index, actuator, demands)
+            middle = 0.0 if low < 0 < high else (low + high) / 2
         if math.isinf(high - low):
+            takes_torque = actuator.kind == "motor" and force_per_command(model, index)
             raise LopeError(
-                f"the actuator {actuator.name!r} has no finite range: give it a "
-                "ctrlrange in the model, or set robot.torque_limit"
+                f"the actuator {actuator.name!r} has no finite range: give it a ctrlrange in the "
+                f"model{', or set robot.torque_limit' if takes_torque else ''}"
             )
-        if actuator.kind != "servo" and not low < 0 < high:
-            middle = (low + high) / 2
         ranges.append([low, np.clip(middle, low, high), high])
     return np.array(ranges).T
+
+
+def _range_by_rule(
+    model: mujoco.MjModel, index: int, actuator: Actuator, demands: Demands
+) -> tuple[float, float]:
+    """For one that is no servo and has no range of commands; infinite if nothing bounds them."""
+    if actuator.kind == "muscle":
+        return 0.0, 1.0
+    if actuator.kind == "motor":
+        force = force_per_command(model, index)
+        most = actuator.torque_limit / actuator.gear / force if force else math.inf
+        return -most, most
+    speed = actuator.gear * min(actuator.speed_limit, demands.top_speed(actuator))
+    if actuator.kind == "integrating servo":
+        return -speed, speed
+    low, high = sorted(command_for(model, index, each) for each in (-speed, speed))
+    return low, high
 
 
 def _servo_range(

@@ -3,7 +3,7 @@ fills in what neither gives, or what is unfit for learning."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import mujoco
@@ -16,12 +16,15 @@ from lope.sim.robot.actuators import (
     Actuator,
     Kind,
     command_limits,
+    direction,
     force_per_command,
     read_actuators,
     rebuild,
     set_gains,
+    setpoint_limits,
+    torque_range,
 )
-from lope.sim.robot.gains import Demands, stiff_servos
+from lope.sim.robot.gains import Demands
 from lope.sim.robot.roles import Role
 from lope.sim.robot.settings import BY_ACTUATOR, DriveValue, RobotSettings
 from lope.sim.robot.sources import named
@@ -71,11 +74,11 @@ def fit_drive(spec: mujoco.MjSpec, demands: Demands, settings: RobotSettings) ->
         for name in values.keys() - {OTHERS} if isinstance(values, Mapping) else ():
             named("actuator", name, spec.actuators)
     given = read_actuators(demands.model)
-    unfit = set() if settings.keep_gains else stiff_servos(given)
+    unfit = set() if settings.keep_gains else demands.stiff_servos(given)
     drives = []
     for index, element in enumerate(spec.actuators):
         drive = _decide(demands, settings, given, index, unfit=index in unfit)
-        _apply(spec, element, demands.model, index, given[index], drive, settings)
+        _apply(spec, element, demands, given[index], index, drive, settings)
         drives.append(drive)
     return drives
 
@@ -89,7 +92,11 @@ class _Choices:
             key: value.get(name, value.get(OTHERS)) if isinstance(value, Mapping) else value
             for key, value in given.items()
         }
-        self.stored = settings.inferred.get(name)
+        self.set_by_name = {
+            key for key, value in given.items() if isinstance(value, Mapping) and name in value
+        }
+        self.is_stored = name in settings.inferred
+        self.stored = dict(settings.inferred.get(name, {}))
         self.values: dict[DriveValue, float] = {}
         self.sources: dict[DriveValue, Source] = {}
 
@@ -100,7 +107,7 @@ class _Choices:
         ruled = None if by_rule is None else float(f"{by_rule:.3g}")
         offers: list[tuple[Source, float | None]] = [
             ("set", self.set[key]),
-            ("inferred", (self.stored or {}).get(key)),
+            ("inferred", self.stored.get(key)),
             ("model", of_model),
             ("inferred", ruled),
         ]
@@ -118,41 +125,61 @@ def _decide(
     choices, role = _Choices(settings, given.name), demands.role(given)
     kind = _kind(settings, choices, given, role, is_plain_motor(model, actuators, index))
     is_new = kind != given.kind
-    has_gains = not is_new and not (unfit and choices.stored is None)
 
     speed = choices.choose("speed_limit", min(given.speed_limit, _listed_speed(model, given)))
     needs_limit = is_new or speed != given.speed_limit
     torque = choices.choose(
         "torque_limit", given.torque_limit, demands.torque_limit(given) if needs_limit else None
     )
-    stiffness, damping, own_damping = given.stiffness, given.damping, 0.0
     if given.joint is not None:
-        dof = model.jnt_dofadr[given.joint]
-        own_damping = choices.choose("joint_damping", model.dof_damping[dof])
-    if kind in ("servo", "integrating servo"):
-        stiffness = choices.choose(
-            "stiffness", stiffness if has_gains else None, demands.stiffness(given, torque)
-        )
-        lacking = max(0, demands.damping(given, stiffness) - own_damping)
-        damping = choices.choose("damping", damping if has_gains else None, lacking)
-    elif kind == "velocity servo":
-        top = min(speed, demands.top_speed(given))
-        stiffness, by_rule = 0, 2 * torque / top
-        damping = choices.choose("damping", damping if has_gains else None, by_rule)
-        if not damping:
-            raise LopeError(f"the actuator {given.name!r} sets a speed, and needs damping above 0")
+        choices.choose("joint_damping", model.dof_damping[model.jnt_dofadr[given.joint]])
+    wanted = replace(given, kind=kind, torque_limit=torque, speed_limit=speed)
+
+    if settings.keep_gains and not is_new:  # Also where a parent run replaced them.
+        choices.stored.pop("stiffness", None)
+        choices.stored.pop("damping", None)
+    # A stored run has judged its model's gains already, and holds any that replaced them.
+    has_gains = not is_new and (choices.is_stored or not unfit)
+    wanted = _with_gains(wanted, demands, choices, has_gains)
     if kind == "servo":
         choices.choose("servo_reach", None, demands.reach(given))
-    for key in ("stiffness", "damping"):
-        is_wheel = role == "wheel" and not isinstance(getattr(settings, key), Mapping)
-        if choices.set[key] and key not in choices.values and not is_wheel:
-            raise LopeError(
-                f"the actuator {given.name!r} is a {kind} and has no {key}; set servos: true"
-            )
-    actuator = Actuator(
-        given.name, kind, given.joint, given.gear, stiffness, damping, torque, speed
+    _refuse_unused(choices, wanted, demands)
+    return Drive(wanted, role, choices.values, choices.sources)
+
+
+def _with_gains(
+    actuator: Actuator, demands: Demands, choices: _Choices, has_gains: bool
+) -> Actuator:
+    own_stiffness, own_damping = (
+        (actuator.stiffness, actuator.damping) if has_gains else (None, None)
     )
-    return Drive(actuator, role, choices.values, choices.sources)
+    if actuator.kind in ("servo", "integrating servo"):
+        by_rule = demands.stiffness(actuator, actuator.torque_limit)
+        stiffness = choices.choose("stiffness", own_stiffness, by_rule)
+        lacking = demands.damping(actuator, stiffness) - choices.values.get("joint_damping", 0)
+        damping = choices.choose("damping", own_damping, max(0, lacking))
+        return replace(actuator, stiffness=stiffness, damping=damping)
+    if actuator.kind == "velocity servo":
+        damping = choices.choose("damping", own_damping, demands.speed_gain(actuator))
+        if not damping:
+            raise LopeError(
+                f"the actuator {actuator.name!r} sets a speed, and needs damping above 0"
+            )
+        return replace(actuator, stiffness=0, damping=damping)
+    return actuator
+
+
+def _refuse_unused(choices: _Choices, actuator: Actuator, demands: Demands) -> None:
+    """A value for all passes over those that cannot take it, but a gain over wheels only."""
+    used = choices.values.keys() - (set() if demands.has_reach(actuator) else {"servo_reach"})
+    for key in (key for key in BY_ACTUATOR if choices.set[key] and key not in used):
+        needs_servo = key in ("stiffness", "damping") and demands.role(actuator) != "wheel"
+        if needs_servo or key in choices.set_by_name:
+            can_be_servo = needs_servo and actuator.joint is not None
+            raise LopeError(
+                f"the actuator {actuator.name!r} is a {actuator.kind} that takes no {key}; "
+                + ("set servos: true" if can_be_servo else f"leave it out of robot.{key}")
+            )
 
 
 def _kind(
@@ -162,7 +189,7 @@ def _kind(
         return given.kind
     if role == "wheel":
         return "velocity servo" if is_plain else given.kind
-    has_stiffness = choices.set["stiffness"] or "stiffness" in (choices.stored or {})
+    has_stiffness = choices.set["stiffness"] or "stiffness" in choices.stored
     return "servo" if is_plain or has_stiffness else given.kind
 
 
@@ -178,39 +205,74 @@ def _listed_speed(model: mujoco.MjModel, actuator: Actuator) -> float:
 def _apply(
     spec: mujoco.MjSpec,
     element: mujoco.MjsActuator,
-    model: mujoco.MjModel,
-    index: int,
+    demands: Demands,
     given: Actuator,
+    index: int,
     drive: Drive,
     settings: RobotSettings,
 ) -> None:
-    wanted, gear, force = drive.actuator, given.gear, force_per_command(model, index)
+    model, wanted = demands.model, drive.actuator
     joint = None if given.joint is None else spec.joint(model.joint(given.joint).name)
-    is_rebuilt = (wanted.kind, wanted.speed_limit) != (given.kind, given.speed_limit)
-    if is_rebuilt:
-        if not joint or wanted.kind in ("muscle", "integrating servo"):
-            raise LopeError(
-                f"the actuator {given.name!r} can take no speed_limit: "
-                "that is for a motor, servo or velocity servo on a joint"
-            )
-        rebuild(element, wanted)
-        gear = force = 1
-        if settings.armature is None:  # It keeps a light link stable at its motor's limits.
-            joint.armature = max(
-                joint.armature,
-                2 * spec.option.timestep * wanted.damping,
-                ROTOR_SECONDS * wanted.torque_limit / wanted.speed_limit,
-            )
-    elif (wanted.stiffness, wanted.damping) != (given.stiffness, given.damping):
-        set_gains(element, given, wanted)
     if joint and drive.sources["joint_damping"] == "set":
         joint.damping[0] = drive.values["joint_damping"]
-    if is_rebuilt or wanted.torque_limit != given.torque_limit:
-        most = wanted.torque_limit / gear
-        element.forcerange, element.forcelimited = [-most, most], True
-        if wanted.kind == "motor" and force:
-            low, _ = command_limits(model, index)
-            element.ctrlrange = np.array([-1 if low < 0 else 0, 1]) * most / force
-            element.ctrllimited = True
-        if joint:
-            joint.actfrclimited = False
+
+    if (wanted.kind, wanted.speed_limit) == (given.kind, given.speed_limit):
+        _adjust(element, joint, model, index, given, wanted)
+        return
+    if not joint or wanted.kind in ("muscle", "integrating servo"):
+        raise LopeError(
+            f"the actuator {given.name!r} can take no speed_limit: "
+            "that is for a motor, servo or velocity servo on a joint"
+        )
+    working_torque = demands.working_torque(wanted)
+    rebuild(element, wanted, working_torque)
+    _carry_limits_over(element, model, index, given, drive)
+    joint.actfrclimited = False
+    if settings.armature is None:  # It keeps a light link stable at its motor's limits.
+        joint.armature = max(
+            joint.armature,
+            2 * spec.option.timestep * wanted.damping,
+            ROTOR_SECONDS * working_torque / wanted.speed_limit,
+        )
+
+
+def _adjust(
+    element: mujoco.MjsActuator,
+    joint: mujoco.MjsJoint | None,
+    model: mujoco.MjModel,
+    index: int,
+    given: Actuator,
+    wanted: Actuator,
+) -> None:
+    """Change the gains and the torque limit of an actuator that stays what it is."""
+    if (wanted.stiffness, wanted.damping) != (given.stiffness, given.damping):
+        set_gains(element, given, wanted)
+    if wanted.torque_limit == given.torque_limit:
+        return
+    most = wanted.torque_limit / given.gear
+    element.forcerange, element.forcelimited = [-most, most], True
+    if wanted.kind == "motor" and (force := force_per_command(model, index)):
+        low, _ = command_limits(model, index)
+        element.ctrlrange = np.array([-1 if low < 0 else 0, 1]) * most / force
+        element.ctrllimited = True
+    if joint:
+        joint.actfrclimited = False
+
+
+def _carry_limits_over(
+    element: mujoco.MjsActuator, model: mujoco.MjModel, index: int, given: Actuator, drive: Drive
+) -> None:
+    """Give a rebuilt actuator the model's ranges, which may differ between the two directions."""
+    wanted = drive.actuator
+    torques = torque_range(model, index)
+    if drive.sources["torque_limit"] != "model":
+        is_one_way = wanted.kind == "motor" and torques[0] >= 0
+        torques = np.array([0 if is_one_way else -1, 1]) * wanted.torque_limit
+    if wanted.kind != given.kind:  # A new servo's target is the joint's own angle or speed.
+        element.gear = direction(model, index) * element.gear + 0
+        torques = np.sort(direction(model, index) * torques)
+    else:
+        commands = torques if wanted.kind == "motor" else setpoint_limits(model, index)
+        if np.isfinite(commands).all():
+            element.ctrlrange, element.ctrllimited = commands, True
+    element.forcerange, element.forcelimited = torques, True

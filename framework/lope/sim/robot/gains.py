@@ -14,21 +14,11 @@ from lope.sim.robot.stance import Stance
 STIFFNESS_PER_TORQUE = 1.2  # per radian
 LARGEST_SAG = 0.15  # radians, under the robot's weight
 SMALL_ERROR = 0.2  # radians; a servo that saturates within this is too stiff to explore with
+LARGEST_ERROR = 2.0  # radians, between a servo and its target
 DAMPING_RATIO = 0.35
 # In degrees. A wider reach allows more, and takes longer to learn with.
 REACH: Mapping[Role, float] = {"leg": 35, "waist": 10, "arm": 10, "body": 60, "wheel": 60}
 BIPED_SWING_REACH, BIPED_SIDEWAYS_REACH = 45.0, 20.0
-
-
-def stiff_servos(actuators: Sequence[Actuator]) -> set[int]:
-    """Gains are chosen as a set, so where a quarter of them are too stiff, all are unfit."""
-    servos = {
-        index: each
-        for index, each in enumerate(actuators)
-        if each.kind == "servo" and each.joint is not None
-    }
-    stiff = {i for i, each in servos.items() if SMALL_ERROR * each.stiffness > each.torque_limit}
-    return set(servos) if 4 * len(stiff) >= len(servos) else stiff
 
 
 class Demands:
@@ -55,6 +45,33 @@ class Demands:
         """Four times a leg's share of the weight, at a lever of its length."""
         return 4 * self.weight * self.size / max(self.feet, 2) / self._lever(actuator)
 
+    def stiff_servos(self, actuators: Sequence[Actuator]) -> set[int]:
+        """Gains are chosen as a set, so where a quarter of them are too stiff, all are unfit."""
+        servos = {
+            index: each
+            for index, each in enumerate(actuators)
+            if each.kind == "servo" and each.joint is not None
+        }
+        stiff = {
+            index
+            for index, each in servos.items()
+            if SMALL_ERROR * self._lever(each) * each.stiffness > each.torque_limit
+        }
+        return set(servos) if 4 * len(stiff) >= len(servos) else stiff
+
+    def working_torque(self, actuator: Actuator) -> float:
+        """The most that its gains ever ask for, which a placeholder of a limit is far beyond."""
+        asked = {
+            "servo": actuator.stiffness * LARGEST_ERROR * self._lever(actuator),
+            "velocity servo": actuator.damping * actuator.speed_limit,
+        }
+        return min(actuator.torque_limit, asked.get(actuator.kind, math.inf))
+
+    def speed_gain(self, actuator: Actuator) -> float:
+        """A velocity servo exerts all that is of use when it is off by half its top speed."""
+        useful = min(actuator.torque_limit, self.torque_limit(actuator))
+        return 2 * useful / min(actuator.speed_limit, self.top_speed(actuator))
+
     def stiffness(self, actuator: Actuator, torque_limit: float) -> float:
         if actuator.joint is None:
             return actuator.stiffness
@@ -73,6 +90,10 @@ class Demands:
         inertia = self._inertia(self.model.jnt_dofadr[actuator.joint])
         swinging = 2 * DAMPING_RATIO * math.sqrt(stiffness * inertia)
         return max(0.1 * stiffness * self.unit_time, swinging)
+
+    def has_reach(self, actuator: Actuator) -> bool:
+        """A servo on a slide or a tendon uses its whole range."""
+        return actuator.joint is not None and not self._slides(actuator)
 
     def reach(self, actuator: Actuator) -> float:
         role = self.role(actuator)
@@ -93,6 +114,8 @@ class Demands:
     def _is_ball(self, actuator: Actuator) -> bool:
         return bool(self.model.jnt_type[actuator.joint] == mujoco.mjtJoint.mjJNT_BALL)
 
+    def _slides(self, actuator: Actuator) -> bool:
+        return bool(actuator.joint is not None and self.model.jnt_type[actuator.joint] == SLIDE)
+
     def _lever(self, actuator: Actuator) -> float:
-        slides = actuator.joint is not None and self.model.jnt_type[actuator.joint] == SLIDE
-        return self.size / 2 if slides else 1.0
+        return self.size / 2 if self._slides(actuator) else 1.0

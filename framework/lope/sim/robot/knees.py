@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from lope.sim.robot.roles import find_wheels
 from lope.sim.robot.settings import RobotSettings
 from lope.sim.robot.skeleton import HINGE, Skeleton
 
@@ -76,7 +77,8 @@ class _Leg:
             and model.jnt_type[joint] == HINGE
             and abs(data.xaxis[joint, 1]) > 0.7
         ][:3]
-        self.has_knee = len(self.joints) > 1
+        wheels = find_wheels(skeleton, data, [foot])
+        self.has_knee = len(self.joints) > 1 and model.joint(self.joints[1]).name not in wheels
         on_ground = data.xpos[foot] + data.xmat[foot].reshape(3, 3) @ sole
         self.points = np.array([*data.xanchor[self.joints], on_ground])[:3, [0, 2]]
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import mujoco
 import numpy as np
 
 from lope.base.errors import LopeError
 from lope.envs.reflection import Reflection
+from lope.sim.robot.actuators import read_actuators, torque_range
 from lope.sim.robot.skeleton import BALL, Skeleton
+from lope.sim.scene import can_collide
 
 ACROSS = np.array([1, -1, 1])
 """What the mirror does to a position or a velocity. To a spin it does the opposite."""
 
 TRIALS, START_NOISE = 12, 0.1
 LARGEST_ERROR = 0.05  # of a joint's motion
+UNEVEN = 0.1  # the share by which a limit may differ between the sides
 
 
 class Lopsided(LopeError):
@@ -83,6 +87,39 @@ class Mirror:
             joint = model.joint(model.dof_jntid[shares.argmax()]).name
             raise Lopsided(f"its two sides move differently, most of all at {joint}")
 
+    def confirm_limits(self, joints: Iterable[int], feet: Sequence[int]) -> None:
+        """A brief trial from standing meets no limits, so those of the two sides are compared:
+        the actuators', the ranges of these hinges and slides, and the friction of these feet."""
+        model, actuators = self.model, read_actuators(self.model)
+        for index, own in enumerate(actuators):
+            source, sign = self.actions.sources[index], self.actions.signs[index]
+            other, image = actuators[source], np.sort(sign * torque_range(model, source))
+            for torques in zip(torque_range(model, index), image, strict=True):
+                _compare("torque limit", own.name, other.name, *torques)
+            _compare("speed limit", own.name, other.name, own.speed_limit, other.speed_limit)
+        for joint in joints:
+            image = self.motion[:, model.jnt_dofadr[joint]]
+            dof = np.abs(image).argmax()
+            partner = model.dof_jntid[dof]
+            room, its_room = self._room(joint), np.sort(image[dof] * self._room(partner))
+            if not np.allclose(room, its_room, rtol=0, atol=UNEVEN * np.ptp(room)):
+                names = model.joint(joint).name, model.joint(partner).name
+                raise Lopsided(f"{names[0]} and {names[1]} differ in their range")
+        for foot, source in zip(feet, self.feet.sources, strict=True):
+            names = model.body(foot).name, model.body(feet[source]).name
+            _compare("friction", *names, self._friction(foot), self._friction(feet[source]))
+
+    def _room(self, joint: int) -> np.ndarray:
+        """How far it can go from standing, either way, up to half a turn."""
+        model = self.model
+        room = model.jnt_range[joint] - self.standing.qpos[model.jnt_qposadr[joint]]
+        return room.clip(-np.pi, np.pi) if model.jnt_limited[joint] else np.array([-np.pi, np.pi])
+
+    def _friction(self, foot: int) -> float:
+        model = self.model
+        shapes = can_collide(model) & (model.body_weldid[model.geom_bodyid] == foot)
+        return float(model.geom_friction[shapes, 0].max(initial=0))
+
     def _angles(self, skeleton: Skeleton, first_dof: int) -> Reflection:
         """A ball joint's quaternion has a first number that no mirror changes."""
         model, joints = self.model, skeleton.joints
@@ -119,6 +156,11 @@ class Mirror:
         ]
         sources, signs = np.reshape(states, (-1, 2)).T
         return Reflection.of(sources, signs).about(self.standing.act)
+
+
+def _compare(what: str, name: str, other_name: str, value: float, other: float) -> None:
+    if not math.isclose(value, other, rel_tol=UNEVEN):
+        raise Lopsided(f"{name} and {other_name} differ in their {what}")
 
 
 def _pair_bodies(model: mujoco.MjModel, data: mujoco.MjData) -> dict[int, int]:

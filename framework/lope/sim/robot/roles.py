@@ -15,6 +15,7 @@ Role = Literal["leg", "waist", "arm", "wheel", "body"]
 """An arm is any limb that the robot does not stand on, and a robot with no legs is all body."""
 
 ROUNDNESS = 0.05  # of a wheel's radius
+ENDLESS = 1000  # radians; files give a wheel a range such as -1e16 to 1e16
 
 
 def find_roles(skeleton: Skeleton, feet: Sequence[int], wheels: Collection[str]) -> dict[int, Role]:
@@ -52,7 +53,7 @@ def find_wheels(skeleton: Skeleton, data: mujoco.MjData, feet: Sequence[int]) ->
         model.joint(joint).name
         for joint in skeleton.joints.tolist()
         if model.jnt_type[joint] == HINGE
-        and not model.jnt_limited[joint]
+        and (not model.jnt_limited[joint] or np.ptp(model.jnt_range[joint]) > ENDLESS)
         and joint not in held
         and not set(feet).isdisjoint(skeleton.chain(model.jnt_bodyid[joint]))
         and _rolls(skeleton, data, joint)

@@ -75,7 +75,8 @@ def cases(models: list[Path]) -> Iterator[Case]:
 
 
 def robot_case(target: str, seed: int) -> Case:
-    return Case("robots", target, "softq", seed + 700)
+    tuned_on = 100 if target in ("hopper run", "go1 track") else 0
+    return Case("robots", target, "softq", seed + 700 + tuned_on)
 
 
 def measure(case: Case) -> dict[str, Any]:

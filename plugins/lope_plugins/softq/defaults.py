@@ -98,7 +98,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "many-legged track": {"steps": 400_000},
     "one-legged": {"steps": 250_000, "discount": 0.97},
     "one-legged walk": {"steps": 150_000},
-    "one-legged run": {"eval.episodes": 20},
+    "one-legged run": {
+        "eval.episodes": 20,
+        # With less exploration it can settle on one leap and a fall.
+        "learner.temperature": {"initial": 0.3, "target_entropy": 0},
+    },
     "biped": {"eval.episodes": 20},
     "biped jump": {"discount": 0.97},
     "planar biped": {"steps": 80_000},

@@ -7,8 +7,6 @@ observe:
   history: 3
   critic: [height, velocity, contact]
 sensor_noise: 1
-observations:
-  clock: {hidden_at_rest: true}
 events:
   dynamics: {mass: 0.2, friction: 0.4, strength: 0.1}
   centre_of_mass: {}

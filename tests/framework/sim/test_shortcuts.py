@@ -67,6 +67,17 @@ def test_each_shortcut_changes_what_it_says_and_leaves_the_faithful_model(biped)
     }  # The legs still meet; hand and torso do not.
 
 
+def test_only_a_robot_with_many_joints_gets_the_sweeping_solver(biped):
+    whisker = '<body><joint stiffness="1"/><geom size="0.01" contype="0" conaffinity="0"/></body>'
+    Path("many.xml").write_text(
+        BIPED.replace('<body name="arm"', 25 * whisker + '<body name="arm"')
+    )
+    many = lope.make_env("many.xml", "walk").envs.body
+    assert "solver" in harmless_shortcuts(many).keys() - harmless_shortcuts(biped)
+    assert cheap_copy(many, ["solver"]).model.opt.solver == mujoco.mjtSolver.mjSOL_PGS
+    assert many.model.opt.solver == mujoco.mjtSolver.mjSOL_NEWTON
+
+
 def test_a_step_that_the_robot_cannot_bear_is_not_taken():
     Path("stiff.xml").write_text(
         BIPED.replace('damping="1"', 'stiffness="40000"').replace("-60 60", "-170 170")

@@ -15,10 +15,11 @@ import numpy as np
 from lope.sim.robot.body import Body
 from lope.sim.scene import FLOOR
 
-Shortcut = Literal["time_step", "cones", "self_collision", "joint_friction"]
+Shortcut = Literal["time_step", "cones", "self_collision", "joint_friction", "solver"]
 
 LONGEST_STEP_SECONDS = 0.005
 LONGEST_STEP = 0.035  # of sqrt(L/g), which is shorter for a small robot
+MANY_DOFS, SWEEPS = 30, 10
 SLIGHT_FRICTION = 0.02  # of the motor's limit
 LIMB_BITS = 30
 SCENERY_ONLY = 1 << LIMB_BITS
@@ -139,10 +140,24 @@ def _no_slight_friction(body: Body) -> str | None:
     )
 
 
+def _sweeping_solver(body: Body) -> str | None:
+    """Newton's cost grows with the cube of the dofs. Sweeps are too slow to close a loop."""
+    option = body.model.opt
+    if (
+        body.model.nv <= MANY_DOFS
+        or body.model.neq
+        or option.solver != mujoco.mjtSolver.mjSOL_NEWTON
+    ):
+        return None
+    option.solver, option.iterations = mujoco.mjtSolver.mjSOL_PGS, SWEEPS
+    return f"{SWEEPS} sweeps of projected Gauss-Seidel in place of Newton's method"
+
+
 # Each changes the body that it is given and says how, or gives None if there is nothing to gain.
 SHORTCUTS: dict[Shortcut, Callable[[Body], str | None]] = {
     "time_step": _longer_steps,
     "cones": _simple_cones,
     "self_collision": _less_self_collision,
     "joint_friction": _no_slight_friction,
+    "solver": _sweeping_solver,
 }

@@ -42,18 +42,17 @@ def test_conformance(robot, task, request):
         with pytest.raises(lope.LopeError, match=f"{task} needs a robot with .*; {robot} can do: "):
             lope.make_env(robot, task)
         return
-    env = lope.make_env(robot, task)
+    # A command of zero would hide the clock for all of this short trial.
+    moving = {"task.commands.zero_share": 0} if task in ("track", "joystick", "rough") else {}
+    env = lope.make_env(robot, task, settings=moving)
     assert len(env.envs.body.feet) == FEET[robot]
     check_env(env, skip_render_check=True)
 
     observations, rewards = play(env, 1)
     np.testing.assert_array_equal(observations, play(env, 1)[0])
     assert np.isfinite(observations).all()
-    # A lying robot's foot may never come down, and a joystick may rest all through.
-    steady = (
-        "command/",
-        *{"get-up": ["contact/"], "joystick": ["clock/"], "rough": ["clock/"]}.get(task, ()),
-    )
+    # A lying robot's foot may never come down.
+    steady = ("command/", "contact/") if task == "get-up" else ("command/",)
     sensed = [
         not any(part in name for part in steady) for name in env.envs.layout.observation_names
     ]

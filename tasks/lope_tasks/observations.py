@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from lope.sim import Body, LocomotionSettings, Measurements, Observation, Reflection
+from lope.sim import ACROSS, Body, LocomotionSettings, Measurements, Observation, Reflection
 from lope_tasks.events import Dynamics
 
 CommandPart = Literal["velocity", "period", "duty", "foot_phases", "body_height", "jump_height"]
@@ -18,7 +18,6 @@ COMMAND_UNITS = {
     "turn": "rad/s",
     "period": "s",
 }
-ACROSS = np.array([1, -1, 1])
 
 
 def _is_flat(body: Body) -> bool:

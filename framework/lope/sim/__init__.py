@@ -6,6 +6,7 @@ from lope.envs.reflection import Reflection
 from lope.envs.spaces import Spaces
 from lope.sim.physics import Physics
 from lope.sim.robot.body import Body
+from lope.sim.robot.mirror import ACROSS
 from lope.sim.robot.settings import Robot, RobotSettings
 from lope.sim.task.episode import Episode
 from lope.sim.task.measurements import Measurements
@@ -24,6 +25,7 @@ from lope.sim.task.scores import bell, cone, row_means
 from lope.sim.task.settings import LocomotionSettings, Task
 
 __all__ = [
+    "ACROSS",
     "Body",
     "Check",
     "Command",

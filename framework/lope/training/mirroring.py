@@ -1,15 +1,11 @@
 """Turns half of each batch into its mirror image, which a symmetric world would give as well."""
 
-import logging
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from lope.envs.reflection import Reflection, Symmetry
 from lope.learning.batch import Batch
-
-log = logging.getLogger("lope")
 
 
 class Mirroring:

@@ -20,7 +20,7 @@ VELOCITIES = ("forward", "sideways", "turn")
 
 
 class Controller:
-    """From readings to each actuator's command. It keeps the history, clock and last action."""
+    """From readings to each actuator's command. It keeps all that lasts between steps."""
 
     def __init__(self, file):
         self.policy = onnxruntime.InferenceSession(file)
@@ -29,6 +29,7 @@ class Controller:
         self.command = dict(about["command"])
         self.action = np.zeros(len(about["actuators"]))
         self.phase = 0.0
+        self.memory = np.float32([about["memory"]["first"]]) if "memory" in about else None
         self.history = deque(maxlen=1 + max(each["age"] for each in about["observations"]))
 
     def observe(self, robot):
@@ -39,7 +40,11 @@ class Controller:
         return np.array([[self.history[each["age"]][_key(each)] for each in columns]], np.float32)
 
     def act(self, observation):
-        ((self.action,),) = self.policy.run(None, {"observation": observation})
+        inputs = {"observation": observation}
+        if self.memory is None:
+            ((self.action,),) = self.policy.run(None, inputs)
+        else:
+            (self.action,), self.memory = self.policy.run(None, inputs | {"memory": self.memory})
         self.phase += self.about["control_period"] / self.command["period"]
         ends = np.transpose(list(self.about["action_to_command"].values()))
         return [np.interp(a, [-1, 0, 1], each) for a, each in zip(self.action, ends, strict=True)]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lope.learning.batch import Columns as Columns
     from lope.parts.hookspecs import hookimpl as hookimpl
     from lope.parts.interfaces import Buffer as Buffer
+    from lope.parts.interfaces import Cell as Cell
     from lope.parts.interfaces import Critic as Critic
     from lope.parts.interfaces import Learner as Learner
     from lope.parts.interfaces import Metrics as Metrics
@@ -45,6 +46,7 @@ _EXPORTS = {
     "parts.hookspecs": ["hookimpl"],
     "parts.interfaces": [
         "Buffer",
+        "Cell",
         "Critic",
         "Learner",
         "Metrics",

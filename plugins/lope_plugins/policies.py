@@ -14,6 +14,7 @@ from lope.learning import (
     SquashedGaussian,
     uniform_actions,
 )
+from lope_plugins.cells import GRU, LSTM
 
 
 class CategoricalPolicy(lope.Policy):
@@ -146,3 +147,8 @@ def lope_policy() -> list[type[lope.Policy]]:
         Boltzmann,
         Uniform,
     ]
+
+
+@lope.hookimpl
+def lope_memory() -> list[type[lope.Cell]]:
+    return [GRU, LSTM]

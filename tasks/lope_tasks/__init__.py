@@ -17,6 +17,7 @@ from lope.sim import (
     Term,
 )
 from lope_tasks import checks, commands, episodes, events, observations, terms, terrain
+from lope_tasks.hidden_state import Pole, Recall, RecallSettings
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
 from lope_tasks.point import Point, PointSettings
 
@@ -34,10 +35,14 @@ def lope_task() -> list[Task]:
     ]
     four_goals = "A point in the plane with four equally good goals. It takes no robot."
     lines = "A point in the plane that is to reach a given x, a given y or both. It takes no robot."
+    cue = "Give the sign of a cue that was shown some steps ago. It needs memory, and no robot."
+    angle = "Hold a pole up, seeing only its angle. It needs memory, and no robot."
     return [
         *gaits,
         Task("multigoal", four_goals, MultigoalSettings(), Multigoal),
         Task("point", lines, PointSettings(), Point),
+        Task("recall", cue, RecallSettings(), Recall),
+        Task("pole", angle, lope.Settings(), Pole),
     ]
 
 

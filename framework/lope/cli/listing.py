@@ -20,7 +20,7 @@ from lope.sim.task.pieces import PIECE_KINDS
 Offers = dict[str, dict[str, Any]]
 
 PIECE_PREFIXES = {kind.role: f"task.{kind.section}.NAME" for kind in PIECE_KINDS}
-PREFIXES = {"algorithm": "learner", **PIECE_PREFIXES}
+PREFIXES = {"algorithm": "learner", "memory": "policy.memory", **PIECE_PREFIXES}
 
 
 def describe_offers(registry: Registry, only: str | None = None) -> Offers:

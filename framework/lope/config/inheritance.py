@@ -9,7 +9,7 @@ from lope.base.settings import merge, validate
 from lope.config.descriptions import title_of
 from lope.config.schema import RunConfig, World
 from lope.parts.interfaces import Learner
-from lope.parts.recipe import settings_of
+from lope.parts.recipe import Recipe, settings_of
 from lope.parts.registry import Registry
 from lope.sim import Body, RobotSettings
 from lope.sim.robot.checksum import body_checksum
@@ -64,7 +64,11 @@ def inherited_recipe(
     if has_critic:
         kept.add("critic")
     recipe = {key: value for key in kept if (value := getattr(parent, key)) is not None}
+    if parent.memory:  # Also a policy of another kind is to remember.
+        recipe.setdefault("policy", {"memory": parent.memory})
     if len(parents) > 1:
+        if any(each.memory for each in parents):
+            raise LopeError("a run with policy.memory cannot be composed")
         return recipe | {"critic": None, "components": [each.recipe for each in parents]}
     return recipe
 
@@ -75,7 +79,15 @@ def critic_mismatch(parent: RunConfig, config: RunConfig) -> str | None:
         return "the parent has none of its own"
     if parent.estimates != config.estimates:
         return "the parent's estimates " + ("Q" if parent.estimates == "q" else "V")
+    if not keeps_memory(parent, config):
+        return "it reads the parent's policy.memory"
     return None if parent.critic == config.critic else "its settings differ"
+
+
+def keeps_memory(parent: Recipe, child: Recipe) -> bool:
+    """Whether any cells of the parent's fit the child. Their weights suit any `length`."""
+    any_length = {"length": None}
+    return not parent.memory or parent.memory | any_length == (child.memory or {}) | any_length
 
 
 def needs_warming(parent: RunConfig, config: RunConfig) -> bool:
@@ -111,6 +123,8 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
         section = getattr(config, role) or {}
         if count and (role not in carry or (role == "critic" and lost)):
             raise LopeError(f"transfer.frozen.{role} would freeze a new {role}: none is carried")
+        if count and config.memory and not parent.memory:
+            raise LopeError(f"transfer.frozen.{role} would keep the new policy.memory unread")
         if count > len(section.get("hidden", range(count))):
             raise LopeError(f"transfer.frozen.{role} is {count}, more than its hidden layers")
     if "experience" in carry and (reason := _experience_mismatch(registry, parent, config)):

@@ -78,13 +78,18 @@ def resolve(
 
     parts: dict[str, type[Part]] = {"algorithm": learner}
     values["learner"] = _complete(learner, values.get("learner", {}), "learner")
+    memory = _memory_in(values)
     for role in PART_ROLES:
         if section := values.get(role):
             parts[role] = registry.get(role, str(section.get("name")))
             values[role] = {
                 "name": section["name"],
-                **_complete(parts[role], settings_of(section), role),
+                **_complete(parts[role], settings_of(section, role), role),
             }
+    if memory is not None:
+        parts["memory"] = registry.get("memory", memory["name"])
+        own = _complete(parts["memory"], settings_of(memory), "policy.memory")
+        values["policy"]["memory"] = {"name": memory["name"], **own}
     if len(parents) > 1:
         parts["critic"] = AverageCritic
     acts_through_q = any(
@@ -122,20 +127,32 @@ def stack(registry: Registry, layers: Sequence[Layer]) -> dict[str, Any]:
         if has_robot and isinstance(layer.get("task"), Mapping):
             layer["task"] = LocomotionSettings.spell_out(layer["task"])
         for role in (*PART_ROLES, "robot", "task"):
-            if layer.get(role) is None:
-                continue
-            if not isinstance(layer[role], Mapping):
-                layer[role] = {"name": layer[role]}
-            below, name = stacked.get(role) or {}, layer[role].get("name")
-            if name is not None and below.get("name", name) != name:
-                fields = (
-                    registry.get(role, str(name)).settings_type().model_fields
-                    if role in PART_ROLES
-                    else ()
-                )
-                stacked[role] = {key: value for key, value in below.items() if key in fields}
+            _swap_part(registry, role, stacked, layer)
+        if layer.get("policy"):
+            _swap_part(registry, "memory", stacked.get("policy") or {}, layer["policy"])
         stacked = merge(stacked, layer)
     return stacked
+
+
+def _swap_part(registry: Registry, role: str, stacked: Section, layer: Section) -> None:
+    """Spell out a bare name in `layer`, and drop from `stacked` what a new name does not take."""
+    if layer.get(role) is None:
+        return
+    if not isinstance(layer[role], Mapping):
+        layer[role] = {"name": layer[role]}
+    below, name = stacked.get(role) or {}, layer[role].get("name")
+    if name is not None and below.get("name", name) != name:
+        is_part = role not in ("robot", "task")
+        fields = registry.get(role, str(name)).settings_type().model_fields if is_part else ()
+        lost = settings_of(below, role).keys() - fields
+        stacked[role] = {key: value for key, value in below.items() if key not in lost}
+
+
+def _memory_in(values: Layer) -> Section | None:
+    memory: Section | None = (values.get("policy") or {}).get("memory")
+    if memory is not None and not isinstance(memory.get("name"), str):
+        raise LopeError("policy.memory takes the name of a cell, such as gru, or null for none")
+    return memory
 
 
 def _setting_names(registry: Registry, request: Layer) -> list[str]:

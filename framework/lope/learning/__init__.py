@@ -1,6 +1,7 @@
 """What plugins build on: networks, distributions, optimisers, returns and schedules."""
 
 from lope.base.state import whole_of
+from lope.learning.cell import CellSettings
 from lope.learning.distributions import (
     Categorical,
     Distribution,
@@ -10,6 +11,7 @@ from lope.learning.distributions import (
     uniform_actions,
 )
 from lope.learning.host import after_update, decide, from_host
+from lope.learning.memory import sequence_columns
 from lope.learning.networks import Network, NetworkSettings, Target
 from lope.learning.normaliser import Normaliser
 from lope.learning.optimiser import Optimiser
@@ -19,6 +21,7 @@ from lope.learning.temperature import Temperature, TemperatureSettings
 
 __all__ = [
     "Categorical",
+    "CellSettings",
     "Clock",
     "Distribution",
     "Gaussian",
@@ -37,6 +40,7 @@ __all__ = [
     "discounted_returns",
     "from_host",
     "log_tanh_slope",
+    "sequence_columns",
     "standardise",
     "uniform_actions",
     "whole_of",

@@ -20,7 +20,7 @@ class Batch:
     """Transitions as tensors with a row each. Extras are attributes too, under their names."""
 
     observation: Tensor
-    """Raw and flattened; networks normalise it themselves."""
+    """Raw and flattened; networks normalise it themselves. Any memory follows its columns."""
     action: Tensor
     """Floats in [-1, 1], or for discrete actions a level per head."""
     reward: Tensor
@@ -54,8 +54,10 @@ class Batch:
         return Batch(**vars(self) | columns)
 
     def minibatches(self, size: int, generator: torch.Generator) -> Iterator[Batch]:
-        """One shuffled pass, in equal pieces of about `size` rows."""
+        """One shuffled pass, in equal pieces of about `size` rows. Sequences stay together."""
         order = torch.randperm(len(self), generator=generator).to(self.reward.device)
+        if "sequence" in self:
+            order = order[self.sequence].argsort(stable=True)
         for rows in order.tensor_split(max(1, round(len(self) / size))):
             yield Batch(
                 **{name: column.index_select(0, rows) for name, column in vars(self).items()}

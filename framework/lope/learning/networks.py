@@ -10,8 +10,10 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from lope.base.errors import LopeError
 from lope.base.settings import Settings
 from lope.base.state import Stateful
+from lope.learning.cell import RecurrentCell
 from lope.learning.context import Context
 from lope.learning.host import decide
 
@@ -52,11 +54,50 @@ class Layer(nn.Module):
         return torch.bmm(inputs, weight).add_(bias)  # Compiled, the sum joins the activation.
 
 
+class Recurrence(nn.Module):
+    """A network's memory: a layer that embeds what the network sees, and a cell."""
+
+    columns: slice
+    """Where the cell's output lies in a recalled observation. `Memory` gives it its place."""
+
+    def __init__(self, cell: RecurrentCell, setup: Context, visible: int) -> None:
+        super().__init__()
+        self.cell, self.normaliser, self.visible = cell, setup.normaliser, visible
+        self.observation_size = setup.spaces.observation_size
+        self.embedding = Layer(1, visible, cell.settings.width)
+
+    def forward(self, observation: Tensor, memory: Tensor) -> Tensor:
+        return self.cell.forward(self._embed(observation), memory)
+
+    def unroll(self, observations: Tensor, stored: Tensor, follows: Tensor) -> Tensor:
+        """The memory after each step, as (sequences, steps, size); the arguments have steps first.
+        A step starts from its `stored` memory, unless it `follows` the step before."""
+        inputs = self._embed(observations.flatten(0, 1)).unflatten(0, observations.shape[:2])
+        first, *later = inputs.unbind()
+        memories = [self.cell.forward(first, stored[0])]
+        for each, own, goes_on in zip(later, stored[1:], follows, strict=True):
+            memories.append(self.cell.forward(each, torch.where(goes_on, memories[-1], own)))
+        return torch.stack(memories, 1)
+
+    def read(self, observation: Tensor) -> Tensor:
+        if observation.shape[-1] < self.columns.stop:
+            raise LopeError(
+                "a network with a memory was given an observation without one; use those "
+                "that a batch holds or that a sampler's `choose` is given"
+            )
+        return observation[..., self.columns]
+
+    def _embed(self, observation: Tensor) -> Tensor:
+        inputs = self.normaliser(observation)[:, : self.visible]
+        return self.embedding.forward(inputs[None])[0].tanh()
+
+
 class Network(nn.Module):
     """Raw observations, and optionally `extra_inputs` more, to (members, ..., outputs).
 
-    It normalises the observations itself. The output layer is always float32, because a
-    value of several hundred has no fractional digits in bfloat16.
+    It normalises the observations itself, and under `policy.memory` it has a memory of its own.
+    The output layer is always float32, because a value of several hundred has no fractional
+    digits in bfloat16.
     """
 
     def __init__(
@@ -77,7 +118,10 @@ class Network(nn.Module):
         self.normaliser, self.members = setup.normaliser, members
         self.activate = torch.relu_ if settings.activation == "relu" else torch.tanh_
         self.layer_norm = settings.layer_norm
-        widths = [self.visible + extra_inputs, *settings.hidden]
+        cell = setup.new_cell() if setup.new_cell else None
+        self.recurrence = Recurrence(cell, setup, self.visible) if cell else None
+        self.remembered = cell.settings.width if cell else 0
+        widths = [self.visible + extra_inputs + self.remembered, *settings.hidden]
         self.hidden = nn.ModuleList(Layer(members, *shape) for shape in pairwise(widths))
         self.output = Layer(members, widths[-1], outputs, output_gain)
         self.to(setup.device)
@@ -86,12 +130,20 @@ class Network(nn.Module):
     def first_layer(self) -> Layer:
         return cast(Layer, self.hidden[0]) if self.hidden else self.output
 
+    @property
+    def observing_layers(self) -> list[Layer]:
+        """Those whose first `visible` inputs are the observation."""
+        return [self.first_layer, *([self.recurrence.embedding] if self.recurrence else [])]
+
     def forward(self, observation: Tensor, extra: Tensor | None = None) -> Tensor:
         inputs = self.normaliser(observation)
         if self.visible < inputs.shape[-1]:
             inputs = inputs[..., : self.visible]
         if extra is not None:
             inputs = torch.cat([inputs.expand(*extra.shape[:-1], -1), extra], -1)
+        if self.recurrence:
+            remembered = self.recurrence.read(observation)
+            inputs = torch.cat([inputs, remembered.expand(*inputs.shape[:-1], -1)], -1)
         features = inputs.reshape(1, -1, inputs.shape[-1])
         if self.dtype != features.dtype and features.shape[1] >= MANY_ROWS:
             features = features.to(self.dtype)

@@ -39,6 +39,8 @@ class Normaliser(Stateful):
         self.shift = torch.zeros(len(columns))
 
     def __call__(self, observation: Tensor) -> Tensor:
+        if observation.shape[-1] > self.scale.shape[0]:  # A memory follows the observation.
+            observation = observation[..., : self.scale.shape[0]]
         if not self.active:
             return observation
         return torch.addcmul(self.shift, observation, self.scale).clamp_(-CLIP, CLIP)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,16 +15,26 @@ from lope.base.settings import Settings, validate
 from lope.base.state import Stateful
 from lope.envs.spaces import Layout, Spaces
 from lope.learning import Normaliser
+from lope.learning.memory import Memory
+from lope.learning.networks import Recurrence
 from lope.parts.interfaces import Critic, Policy, Setup
 from lope.parts.recipe import Recipe, Section, settings_of
 from lope.parts.registry import Registry
 
 
 def build_part(registry: Registry, role: str, section: Section, setup: Setup) -> Any:
-    part = registry.get(role, section["name"])
-    settings = validate(part.settings_type(), settings_of(section), role)
+    build = _builder(registry, role, section, setup)
     with seeded_torch(setup.seed, f"build {role}"):
-        return part(settings, setup)
+        return build()
+
+
+def _builder(registry: Registry, role: str, section: Section, setup: Setup) -> Callable[[], Any]:
+    part = registry.get(role, section["name"])
+    return partial(part, validate(part.settings_type(), settings_of(section, role), role), setup)
+
+
+def _recurrences(part: Policy | Critic | None) -> list[Recurrence]:
+    return [each for each in part.modules() if isinstance(each, Recurrence)] if part else []
 
 
 class Agent(Stateful):
@@ -36,6 +48,8 @@ class Agent(Stateful):
         self.recipe = recipe
         self.normaliser = Normaliser(spaces.numeric & recipe.normalise)
         self.setup = Setup(spaces, self.normaliser, recipe.estimates == "state-value", **training)
+        if recipe.memory:
+            self.setup.new_cell = _builder(registry, "memory", recipe.memory, self.setup)
         self.critic: Critic | None = None
         if recipe.critic:
             self.critic = self.setup.critic = build_part(
@@ -51,7 +65,9 @@ class Agent(Stateful):
         else:
             assert recipe.policy
             self.policy = build_part(registry, "policy", recipe.policy, self.setup)
-        self.setup.policy = self.policy
+        self.setup.policy, self.setup.new_cell = self.policy, None
+        if recipe.memory:
+            self.setup.memory = self._join_cells()
         if not training:
             for network in self.networks():
                 network.eval()
@@ -61,6 +77,30 @@ class Agent(Stateful):
     def networks(self) -> list[Policy | Critic]:
         own: list[Policy | Critic] = [self.policy, self.critic] if self.critic else [self.policy]
         return own + [each.critic for each in self.components if each.critic]
+
+    def acting_memory(self) -> Memory | None:
+        """The first columns of `setup.memory`, which are all that an action depends on."""
+        if self.source:
+            return self.source.acting_memory()
+        # A policy that is blind to the critics' columns cannot ask a critic.
+        asks_critic = "critic" in self.policy.needs and not self.setup.spaces.layout.critic_only
+        cells = _recurrences(self.policy) + _recurrences(self.critic if asks_critic else None)
+        return Memory(cells) if cells else None
+
+    def as_first(self, observation: Tensor) -> Tensor:
+        """Raw observations as the networks take them at the start of an episode."""
+        return self.setup.memory.recall_first(observation) if self.setup.memory else observation
+
+    def _join_cells(self) -> Memory:
+        derived = self.source or "acts-through-q" in self.policy.provides
+        for part in (None if derived else self.policy, self.critic):
+            if part and not _recurrences(part):
+                raise LopeError(
+                    f"policy.memory needs a {part.role} that is built on lope.learning.Network, "
+                    f"and {part.name!r} is not"
+                )
+        given = self.source.networks() if self.source else []
+        return Memory([cell for part in given + self.networks() for cell in _recurrences(part)])
 
     def move_to(self, device: torch.device) -> None:
         """Parts are built and warm-started on the CPU, so that a seed means the same anywhere."""
@@ -74,7 +114,7 @@ class Agent(Stateful):
     def _check_blind(self) -> None:
         observation = torch.zeros(2, self.setup.spaces.observation_size)
         observation[1, self.setup.spaces.policy_size :] = 1
-        blind, informed = self.policy.mode(observation)
+        blind, informed = self.policy.mode(self.as_first(observation))
         if not torch.allclose(blind, informed, atol=1e-6):
             raise LopeError(
                 f"the policy {self.policy.name!r} reads columns that are for critics only; "

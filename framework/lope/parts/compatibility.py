@@ -21,6 +21,7 @@ TRAITS = {
     ("sampler", "on-policy"): "actions drawn from the policy itself",
     ("sampler", "log_probability"): "the probability of each action that it took",
     ("buffer", "on-policy"): "on-policy data, served once and in order",
+    ("buffer", "sequences"): "sequences and their stored memory",
     ("environment", "shared-observations"): "no critic-only observations (observe.critic=[])",
     ("environment", "tabular"): "only discrete observations",
     ("environment", "finite-model"): "a finite transition model, like Gymnasium's toy-text P",

@@ -12,7 +12,7 @@ import pluggy
 
 if TYPE_CHECKING:  # A plugin that only marks a hook does not wait for torch and MuJoCo.
     import lope.sim as sim
-    from lope.parts.interfaces import Buffer, Critic, Learner, Policy, Sampler
+    from lope.parts.interfaces import Buffer, Cell, Critic, Learner, Policy, Sampler
     from lope.parts.pipeline import Pipeline
     from lope.parts.stored import RunFolder
 
@@ -28,6 +28,11 @@ def lope_algorithm() -> Sequence[type[Learner]]:
 @hookspec
 def lope_policy() -> Sequence[type[Policy]]:
     """Offer policies, chosen with `--set policy.name=NAME`."""
+
+
+@hookspec
+def lope_memory() -> Sequence[type[Cell]]:
+    """Offer recurrent cells, chosen with `--set policy.memory=NAME`."""
 
 
 @hookspec

@@ -18,9 +18,12 @@ from lope.base.seeding import stream_seed
 from lope.base.settings import Settings
 from lope.base.state import Stateful
 from lope.envs.environments import Environments, Outcome
+from lope.envs.reflection import Symmetry
 from lope.envs.spaces import Spaces
 from lope.learning import Clock, Distribution, Normaliser, from_host
 from lope.learning.batch import Batch, Columns, transitions
+from lope.learning.cell import CellSettings, RecurrentCell
+from lope.learning.memory import EpisodeMemory, Memory
 from lope.parts.stored import Parent
 
 Metrics = Mapping[str, Tensor | float]
@@ -51,6 +54,12 @@ class Setup:
     """The traits that the learner needs of the sampler."""
     parents: Sequence[Parent] = ()
     """The runs that it starts from. A resumed run has none: its checkpoint holds all it took."""
+    symmetry: Symmetry | None = None
+    """The mirror, if the run learns from mirror images."""
+    new_cell: Callable[[], RecurrentCell] | None = None
+    """Makes a network's cell, for as long as a policy with a memory and its critic are built."""
+    memory: Memory | None = None
+    """All their cells, from then on."""
     critic: Critic = field(init=False)
     policy: Policy = field(init=False)
     envs: Environments = field(init=False)
@@ -60,6 +69,11 @@ class Setup:
     def policy_dtype(self) -> torch.dtype:
         """A ratio of two probabilities needs acting and learning to round alike."""
         return torch.float32 if "log_probability" in self.wanted else self.dtype
+
+    def episode_memory(self, count: int) -> EpisodeMemory | None:
+        """A new memory of so many environments' episodes, if the networks have one."""
+        mirror = self.symmetry.observation if self.symmetry else None
+        return EpisodeMemory(self.memory, count, mirror) if self.memory else None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # A target network is a copy of a part, not of the whole run.
@@ -149,6 +163,18 @@ class Policy(Part, nn.Module):
         )
 
 
+class Cell(Part, RecurrentCell):
+    """A network's memory from step to step. Implement `forward`."""
+
+    role = "memory"
+    needs = {"buffer": {"sequences"}}
+    settings: CellSettings
+
+    def __init__(self, settings: Any, setup: Setup) -> None:
+        super().__init__(settings, setup)
+        self.size = settings.width
+
+
 class Critic(Part, nn.Module, ABC):
     """Values, from an ensemble of one or more members. Implement `forward`.
 
@@ -189,12 +215,15 @@ class Sampler(ActivePart, ABC):
 
     role = "sampler"
     provides: ClassVar[Set[str]] = {"next_action", "whole-episodes"}
+    episode_memory: EpisodeMemory | None = None
 
     def __init__(self, settings: Any, setup: Setup) -> None:
         super().__init__(settings, setup)
         self.active = np.ones(setup.envs.count, bool)
         self.promised: Columns = {}
         self.round_steps = 0
+        if setup.memory:  # Without one, a checkpoint has no such attribute.
+            self.episode_memory = setup.episode_memory(setup.envs.count)
 
     @abstractmethod
     def choose(self, observation: Tensor) -> Mapping[str, Tensor]:
@@ -217,6 +246,8 @@ class Sampler(ActivePart, ABC):
         """Step the environments once, calling `meanwhile` while the physics runs."""
         envs = self.setup.envs
         observation, choice = envs.observation, self.promised or self._choose(envs.observation)
+        if self.episode_memory:
+            choice = choice | self.episode_memory.advance(self.active)
         outcome = envs.step(self.spaces.to_env(choice["action"]), self.active.copy(), meanwhile)
         self.round_steps += 1
         if "next_action" in self.setup.wanted:
@@ -229,6 +260,8 @@ class Sampler(ActivePart, ABC):
 
     def _start_episodes(self, ended: np.ndarray) -> None:
         self.setup.envs.reset(ended)
+        if self.episode_memory:
+            self.episode_memory.clear(ended)
         self.restart(ended)
         if self.promised:
             for name, column in self._choose(self.setup.envs.observation).items():
@@ -237,8 +270,10 @@ class Sampler(ActivePart, ABC):
             self.active &= ~ended
 
     def _choose(self, observation: np.ndarray) -> Columns:
+        memory = self.episode_memory
+        seen = memory.recall(observation) if memory else torch.from_numpy(observation)
         with torch.no_grad():
-            choice = self.choose(torch.from_numpy(observation).to(self.setup.device))
+            choice = self.choose(seen.to(self.setup.device))
         return {name: column.cpu().numpy() for name, column in choice.items()}
 
 
@@ -304,6 +339,11 @@ class Learner(ActivePart, ABC):
     @abstractmethod
     def update(self, batch: Batch) -> Metrics:
         """Learn from one batch; return figures to log."""
+
+    def recall(self, batch: Batch) -> Batch:
+        """The batch with any memory worked out afresh. Each that comes to `update`, or to the
+        method in `captures`, already is; a second step on it by one optimiser needs this."""
+        return self.setup.memory.recall(batch) if self.setup.memory else batch
 
     def squared_error(self, batch: Batch, errors: Tensor) -> Tensor:
         """Half the mean squared error, weighted and reported as the buffer's priorities need."""

@@ -21,7 +21,7 @@ import pluggy
 
 from lope.base.errors import LopeError, nearest, unknown
 from lope.parts import hookspecs
-from lope.parts.interfaces import Buffer, Critic, Learner, Policy, Sampler
+from lope.parts.interfaces import Buffer, Cell, Critic, Learner, Policy, Sampler
 from lope.parts.pipeline import Pipeline
 from lope.sim import Robot, Task
 from lope.sim.task.pieces import PIECE_KINDS
@@ -34,6 +34,7 @@ Plugins = Iterable[str | os.PathLike[str] | object]
 OFFERED_AS_CLASSES: dict[str, type] = {
     "algorithm": Learner,
     "policy": Policy,
+    "memory": Cell,
     "critic": Critic,
     "sampler": Sampler,
     "buffer": Buffer,

@@ -31,6 +31,7 @@ def step_episodes(
     """Exactly one episode in each environment, so that short ones count no more than long."""
     check_layouts(policy.spaces.layout, envs.layout)
     envs.reset()
+    policy.reset()
     running = np.ones(envs.count, bool)
     while running.any():
         outcome = envs.step(policy.act_on_rows(envs.observation, deterministic), running)

@@ -26,14 +26,23 @@ from lope.runs.trained import SavedPolicy
 
 
 class _Actor(nn.Module):
-    """Takes an input for each group of the observation, and acts deterministically."""
+    """Takes an input for each group of the observation and then any memory, and gives the
+    deterministic action and the next memory."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self.spaces, self.policy = agent.setup.spaces, agent.policy
         self.networks = nn.ModuleList((agent.source or agent).networks())
+        self.memory = agent.acting_memory()
 
-    def forward(self, inputs: list[Tensor]) -> Tensor:
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        if not self.memory:
+            return (self._act(self._flatten(inputs)),)
+        observation = self._flatten(inputs[:-1])
+        memory = self.memory.step(observation, inputs[-1])
+        return self._act(torch.cat([observation, memory], 1)), memory
+
+    def _flatten(self, inputs: list[Tensor]) -> Tensor:
         layout = self.spaces.layout
         columns = [
             (values[:, None] - group.start == torch.arange(group.categories)).float()
@@ -44,7 +53,10 @@ class _Actor(nn.Module):
         observation = torch.cat(columns, 1)
         if layout.constants:
             observation = self._with_constants(observation)
-        observation = nn.functional.pad(observation, (0, layout.critic_only))
+        return nn.functional.pad(observation, (0, layout.critic_only))
+
+    def _act(self, observation: Tensor) -> Tensor:
+        layout = self.spaces.layout
         commands = self.spaces.commands(self.policy.mode(observation).float(), torch)
         return commands.to(torch.int64 if layout.whole_actions else torch.float32).reshape(
             -1, *layout.action_shape
@@ -84,20 +96,15 @@ def export(
         raise LopeError(f"settings change a robot's simulation, and {run.config.title} has none")
     registry = run.registry(plugins)
     agent = SavedPolicy(run).build(registry)
-    spaces = agent.setup.spaces
-    names = ["/".join(["observation", *map(str, group.path)]) for group in spaces.groups]
-    examples = [
-        torch.full((2,), group.start) if group.categories else torch.zeros(2, *group.shape)
-        for group in spaces.groups
-    ]
-    if spaces.layout.critic_only:
-        examples = [torch.zeros(2, spaces.policy_size)]
-    program = _trace(_Actor(agent).eval(), examples, names)
+    actor, spaces = _Actor(agent).eval(), agent.setup.spaces
+    program = _trace(actor)
 
     metadata: dict[str, Any] = {
         "lope_format": run.config.format,
         "inputs": [group.model_dump() for group in spaces.groups],
     }
+    if memory := actor.memory:
+        metadata["memory"] = {"shape": [memory.size], "first": memory.initial().tolist()}
     files = [file]
     world = Evaluator.of(run, settings, plugins).config if settings else run.config
     if world.robot and world.task:
@@ -114,22 +121,35 @@ def export(
     return files
 
 
-def _trace(actor: _Actor, examples: list[Tensor], names: list[str]) -> Any:
+def _example_inputs(actor: _Actor) -> dict[str, Tensor]:
+    examples, spaces = {}, actor.spaces
+    for group in spaces.groups:
+        name = "/".join(["observation", *map(str, group.path)])
+        shape = (spaces.policy_size,) if spaces.layout.critic_only else group.shape
+        examples[name] = (
+            torch.full((2,), group.start) if group.categories else torch.zeros(2, *shape)
+        )
+    if actor.memory:
+        examples["memory"] = actor.memory.initial().repeat(2, 1)
+    return examples
+
+
+def _trace(actor: _Actor) -> Any:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    shape: dict[int, Any] = {0: torch.export.Dim("batch")}
+    examples, batch = _example_inputs(actor), torch.export.Dim("batch")
+    shapes: list[dict[int, Any]] = [{0: batch} for _ in examples]
     if actor.spaces.layout.constants:
-        shape[1] = torch.export.Dim.DYNAMIC
+        shapes[0][1] = torch.export.Dim.DYNAMIC
+    outputs = ["action", "next_memory"] if actor.memory else ["action"]
     try:
         with (
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(io.StringIO()),
             torch.no_grad(),
         ):
-            traced = torch.export.export(
-                actor, (examples,), dynamic_shapes=[[shape] * len(examples)]
-            )
+            traced = torch.export.export(actor, ([*examples.values()],), dynamic_shapes=[shapes])
             program = torch.onnx.export(
-                traced, input_names=names, output_names=["action"], verbose=False
+                traced, input_names=[*examples], output_names=outputs, verbose=False
             )
     except Exception as error:
         raise LopeError(

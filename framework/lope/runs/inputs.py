@@ -98,7 +98,7 @@ def names_used(
         yield from _named(config, "sampler", "buffer")
     if with_agent:
         for recipe in filter(None, (config, config.source, *config.components)):
-            yield from _named(recipe, "policy", "critic")
+            yield from _named(recipe, "policy", "memory", "critic")
     if with_environment and config.task:
         # A robot's task is a list of pieces; any other brings code of its own.
         yield from pieces_used(config) if config.robot else [("task", config.task["name"])]

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from lope.base.errors import LopeError
 from lope.base.state import State, StateMismatch
 from lope.capture import Captured
 from lope.envs.spaces import Layout
+from lope.learning.memory import EpisodeMemory
 from lope.parts.agent import Agent
 from lope.parts.interfaces import CPU, Learner
 from lope.parts.registry import Plugins, Registry
@@ -61,7 +63,10 @@ class SavedPolicy:
 
 
 class TrainedPolicy:
-    """Raw observations in, the environment's actions out. It needs no environment."""
+    """Raw observations in, the environment's actions out. It needs no environment.
+
+    One with a memory takes each call of `act` for the next step of its episodes, until `reset`.
+    """
 
     def __init__(self, agent: Agent, seed: int | None = None) -> None:
         self.agent, self.spaces = agent, agent.setup.spaces
@@ -69,6 +74,7 @@ class TrainedPolicy:
             Captured(torch.no_grad()(each), agent.networks(), "traced", CPU)
             for each in (agent.policy.mode, agent.policy.forward)
         )
+        self.episode_memory: EpisodeMemory | None = None
         self.generator = torch.Generator()
         if seed is None:
             self.generator.seed()
@@ -80,15 +86,41 @@ class TrainedPolicy:
         actions = self.act_on_rows(self.spaces.flatten(observation), deterministic)
         return actions[0] if self.spaces.is_single(observation) else actions
 
+    def reset(self, ended: ArrayLike | None = None) -> None:
+        """Clear the memory: all of it, or in the rows of a batch that a mask marks."""
+        if ended is None:
+            self.episode_memory = None
+        elif memory := self.episode_memory:
+            mask = np.atleast_1d(ended)
+            if mask.dtype != bool or mask.shape != (memory.count,):
+                raise LopeError(
+                    f"reset takes a true or false for each of the {memory.count} rows, "
+                    f"not {mask.dtype} of shape {mask.shape}"
+                )
+            memory.clear(mask)
+
     def act_on_rows(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
         threads = torch.get_num_threads()
         if len(rows) < ROWS_FOR_THREADS:
             torch.set_num_threads(1)
         try:
-            actions = self._act(torch.from_numpy(rows), deterministic)
+            actions = self._act(self._recall(rows), deterministic)
         finally:
             torch.set_num_threads(threads)
+        if self.episode_memory:
+            self.episode_memory.advance()
         return self.spaces.to_env(actions.numpy())
+
+    def _recall(self, rows: np.ndarray) -> torch.Tensor:
+        self.episode_memory = self.episode_memory or self.agent.setup.episode_memory(len(rows))
+        if not self.episode_memory:
+            return torch.from_numpy(rows)
+        if len(rows) != self.episode_memory.count:
+            raise LopeError(
+                f"the policy remembers a batch of {self.episode_memory.count} and was given one "
+                f"of {len(rows)}; call reset() before starting other episodes"
+            )
+        return self.episode_memory.recall(rows)
 
     def _act(self, observation: torch.Tensor, deterministic: bool) -> torch.Tensor:
         if deterministic:
@@ -98,10 +130,13 @@ class TrainedPolicy:
         )
         return self.draw(observation, noise)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def value(self, observation: Any) -> Any:
-        """The critic's V(s), or its Q for the deterministic action; for one or a batch."""
-        critic, rows = self.agent.critic, torch.from_numpy(self.spaces.flatten(observation))
+        """The critic's V(s), or its Q for the deterministic action; for one or a batch. With a
+        memory, it is that of the observation that `act` is to get next."""
+        critic, raw = self.agent.critic, self.spaces.flatten(observation)
+        under_way = self.episode_memory is not None
+        rows = self._recall(raw) if under_way else self.agent.as_first(torch.from_numpy(raw))
         if critic is None:
             raise LopeError("this run's algorithm has no critic")
         if self.agent.setup.state_value:

@@ -16,6 +16,7 @@ from lope.parts.agent import Agent, build_part
 from lope.parts.compatibility import find_device
 from lope.parts.registry import Registry
 from lope.runs.trained import SavedPolicy
+from lope.sim.task.locomotion import Locomotion
 from lope.training.loop import Training
 from lope.transfer.warm_start import WarmStart, freeze_layers
 
@@ -90,5 +91,6 @@ def _build_agent(
         clock=Clock(horizon=config.horizon),
         warm=bool(config.init) and "policy" in config.transfer.carry,
         parents=parents,
+        symmetry=envs.symmetry() if config.symmetry and isinstance(envs, Locomotion) else None,
         wanted=registry.get("algorithm", config.algo).needs.get("sampler", frozenset()),
     )

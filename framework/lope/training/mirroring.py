@@ -1,11 +1,18 @@
 """Turns half of each batch into its mirror image, which a symmetric world would give as well."""
 
+import logging
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from lope.envs.reflection import Reflection, Symmetry
 from lope.learning.batch import Batch
+
+log = logging.getLogger("lope")
+
+OBSERVATIONS = ("observation", "next_observation", "observations_between")
+ACTIONS = ("action", "next_action")
 
 
 class Mirroring:
@@ -15,28 +22,39 @@ class Mirroring:
             action = action.about(np.full(len(action.sources), (levels - 1) / 2))
         observations = _OnDevice(symmetry.observation, torch.float32, device)
         actions = _OnDevice(action, torch.int64 if levels else torch.float32, device)
-        self.images = {"observation": observations, "next_observation": observations}
-        self.images |= {"action": actions, "next_action": actions}
+        self.images = dict.fromkeys(OBSERVATIONS, observations) | dict.fromkeys(ACTIONS, actions)
+        self.has_warned = False
 
     def __call__(self, batch: Batch) -> Batch:
         """Extras that are one number a row, such as a probability or a weight, stay as they are."""
         columns = vars(batch)
-        if any(
-            each.ndim > batch.reward.ndim
-            for name, each in columns.items()
-            if name not in self.images
-        ):
+        images = {
+            name: image(columns[name]) for name, image in self.images.items() if name in batch
+        }
+        if "mirrored_memory" in batch:
+            images |= {"memory": batch.mirrored_memory, "mirrored_memory": batch.memory}
+        vectors = {name for name, column in columns.items() if column.ndim > batch.reward.ndim}
+        if unknown := vectors - images.keys():
+            if not self.has_warned:
+                log.warning("no batch is mirrored, since %r has no known image", min(unknown))
+            self.has_warned = True
             return batch
-        # An on-policy batch has episodes, each of which must be mirrored whole or not at all.
-        rows = batch.env if "env" in batch else torch.arange(len(batch), device=batch.reward.device)
-        chosen = (rows % 2 == 1).view(-1, *[1] * (batch.observation.ndim - 1))
+        chosen = _groups(batch) % 2 == 1
         return batch.with_columns(
             **{
-                name: torch.where(chosen, image(columns[name]), columns[name])
-                for name, image in self.images.items()
-                if name in batch
+                name: torch.where(chosen.view(-1, *[1] * (image.ndim - 1)), image, columns[name])
+                for name, image in images.items()
             }
         )
+
+
+def _groups(batch: Batch) -> Tensor:
+    """An on-policy batch's episodes, and sequences, are each mirrored whole or not at all."""
+    if "env" in batch:
+        return batch.env
+    if "sequence" in batch:
+        return batch.sequence
+    return torch.arange(len(batch), device=batch.reward.device)
 
 
 class _OnDevice:

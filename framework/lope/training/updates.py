@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+import torch
+
 from lope.capture import Backend, Captured
 from lope.config.schema import RunConfig
 from lope.learning.batch import Batch
 from lope.parts.agent import Agent
 from lope.parts.interfaces import CPU, Buffer, Learner, Metrics, Sampler
-from lope.sim.task.locomotion import Locomotion
 from lope.training.mirroring import Mirroring
 
 
@@ -16,14 +17,13 @@ class Updates:
 
     def __init__(self, learner: Learner, sampler: Sampler, agent: Agent, config: RunConfig) -> None:
         self.learner, self.buffer, self.device = learner, agent.setup.buffer, agent.setup.device
-        self.mirroring, envs = None, agent.setup.envs
-        if config.symmetry and isinstance(envs, Locomotion):
-            self.mirroring = Mirroring(envs.symmetry(), config.levels, self.device)
+        symmetry = agent.setup.symmetry
+        self.mirroring = Mirroring(symmetry, config.levels, self.device) if symmetry else None
+        self.memory, self.step = agent.setup.memory, getattr(learner, learner.captures)
         whole_update = learner.captures == "update"
         self.with_sampling = whole_update and type(self.buffer).batches is Buffer.batches
-        function = (
-            self._sample_and_update if self.with_sampling else getattr(learner, learner.captures)
-        )
+        step = self._recall_and_step if self.memory else self.step
+        function = self._sample_and_update if self.with_sampling else step
         owners = [learner, self.buffer, *agent.networks()]
         self.captured = Captured(function, owners, config.backend, self.device, config.threads)
         if not whole_update:  # Its own `update` calls that method.
@@ -47,12 +47,22 @@ class Updates:
             for _ in range(self.buffer.batches_due()):
                 yield self.captured() or {}
             return
-        update = self.captured if self.learner.captures == "update" else self.learner.update
+        update = self.captured if self.learner.captures == "update" else self._recall_and_update
         for batch in self.buffer.batches():
             yield update(self._prepared(batch)) or {}
 
     def _sample_and_update(self) -> Metrics:
-        return self.learner.update(self._prepared(self.buffer.sample()))
+        return self._recall_and_step(self._prepared(self.buffer.sample()))
+
+    def _recall_and_step(self, batch: Batch) -> Metrics:
+        return self.step(self.memory.recall(batch) if self.memory else batch)
+
+    def _recall_and_update(self, batch: Batch) -> Metrics:
+        """For an `update` whose gradients are all taken in the method that it `captures`."""
+        if self.memory:
+            with torch.no_grad():
+                batch = self.memory.recall(batch)
+        return self.learner.update(batch)
 
     def _prepared(self, batch: Batch) -> Batch:
         batch = batch if self.device == CPU else batch.to(self.device)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lope.learning import Clock, Optimiser, Schedule
+from lope.learning import Clock, Optimiser, Schedule, sequence_columns
+from lope.learning.memory import EpisodeMemory
 from lope.parts.agent import Agent
 from lope.parts.interfaces import Policy
 from lope.sim import Environments
@@ -17,16 +18,18 @@ ROUNDS, UPDATES_PER_ROUND, BATCH_SIZE = 4, 300, 256
 # What a pupil that explores through its own noise keeps of it, if the teacher has none.
 LEAST_SPREAD = 0.15
 
+Rows = dict[str, Tensor]
+"""Visited states, step after step, with a row for each environment."""
+
 
 def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps: int) -> int:
     """Fit the pupil on states that the teacher visits, and then on its own (DAgger, Ross et al.
     2011), so that it learns to recover from its own errors. Returns the steps taken."""
-    clock, policy, seen = Clock(horizon=ROUNDS * UPDATES_PER_ROUND), pupil.policy, list[Tensor]()
+    clock, policy = Clock(horizon=ROUNDS * UPDATES_PER_ROUND), pupil.policy
     optimiser = Optimiser(policy, Schedule(start=3e-3, end=2e-4), clock=clock)
 
     def teach(observation: Tensor, noise: Tensor) -> Tensor:
         """The teacher's deterministic action, plus what this noise does to its draws."""
-        observation = match.as_parent_sees(observation, teacher.normaliser)
         action = match.reorder(teacher.policy.mode(observation))
         if policy.spaces.levels:
             return action
@@ -36,20 +39,44 @@ def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps
         spread = teacher.policy(observation, own) - teacher.policy(observation, 0 * own)
         return (action + match.reorder(spread)).clamp(-1, 1)
 
-    lessons: list[tuple[Tensor, Tensor, Tensor]] = []
-    envs.reset()
-    for round_ in range(ROUNDS):
-        act = teach if round_ == 0 else lambda states, noise: _attempt(policy, states, noise)
-        seen.append(_visit(envs, policy, act, math.ceil(steps / ROUNDS / envs.count)))
-        noise = torch.randn(len(seen[-1]), policy.spaces.action_size)
+    def act(state: Rows, noise: Tensor) -> Tensor:
+        if not lessons:
+            return teach(state["teacher_sees"], noise)
+        return _attempt(policy, state["pupil_sees"], noise)
+
+    lessons, tour = list[Rows](), _Tour(teacher, pupil, match, envs)
+    steps_per_round = math.ceil(steps / ROUNDS / envs.count)
+    for _ in range(ROUNDS):
+        states = tour.visit(act, steps_per_round)
+        noise = torch.randn(len(states["pupil_sees"]), policy.spaces.action_size)
         with torch.no_grad():
-            lessons += [(seen[-1], each, teach(seen[-1], each)) for each in (noise, -noise)]
-        states, noises, actions = map(torch.cat, zip(*lessons, strict=True))
+            for each in (noise, -noise):
+                lessons += [states | {"noise": each, "action": teach(states["teacher_sees"], each)}]
+        taught = _joined(lessons)
         for _ in range(UPDATES_PER_ROUND):
-            rows = torch.randint(len(states), (BATCH_SIZE,))
-            optimiser.minimise(_loss(policy, states[rows], noises[rows], actions[rows]))
+            rows, observation = _draw(pupil, taught, envs.count)
+            loss = _loss(policy, observation, taught["noise"][rows], taught["action"][rows])
+            optimiser.minimise(loss)
             clock.step += 1
-    return sum(map(len, seen))
+    return ROUNDS * steps_per_round * envs.count
+
+
+def _joined(pieces: list[Rows]) -> Rows:
+    return {name: torch.cat([each[name] for each in pieces]) for name in pieces[0]}
+
+
+def _draw(pupil: Agent, states: Rows, environments: int) -> tuple[Tensor, Tensor]:
+    """Some rows, in sequences if the pupil has a memory, and how it now sees them."""
+    seen, memory = states["pupil_sees"], pupil.setup.memory
+    rows = torch.randint(len(seen), (BATCH_SIZE,))
+    if not memory:
+        return rows, seen[rows]
+    starts = rows[: math.ceil(BATCH_SIZE / memory.length), None]
+    rows = (starts + environments * torch.arange(memory.length)).flatten() % len(seen)
+    position = sequence_columns(states["follows"][rows].numpy(), memory.length)["position"]
+    observation = seen[rows, : memory.observation_size]
+    memories = memory.replay(observation, states["memory"][rows], torch.from_numpy(position))
+    return rows, torch.cat([observation, *memories], -1)
 
 
 def _attempt(policy: Policy, observation: Tensor, noise: Tensor) -> Tensor:
@@ -67,15 +94,40 @@ def _loss(policy: Policy, observation: Tensor, noise: Tensor, action: Tensor) ->
     return errors.square().mean()
 
 
-@torch.no_grad()
-def _visit(
-    envs: Environments, policy: Policy, act: Callable[[Tensor, Tensor], Tensor], steps: int
-) -> Tensor:
-    states, spaces = [], policy.spaces
-    for _ in range(steps):
-        states.append(torch.from_numpy(envs.observation))
-        action = act(states[-1], torch.randn(envs.count, spaces.action_size))
-        outcome = envs.step(spaces.to_env(action.numpy()), np.ones(envs.count, bool))
-        if outcome.ended.any():
-            envs.reset(outcome.ended)
-    return torch.cat(states)
+class _Tour:
+    """Episodes that the teacher and the pupil both follow, each with any memory of its own."""
+
+    def __init__(self, teacher: Agent, pupil: Agent, match: Match, envs: Environments) -> None:
+        self.teacher, self.match, self.envs = teacher, match, envs
+        self.teacher_memory, self.pupil_memory = (
+            EpisodeMemory(each.setup.memory, envs.count) if each.setup.memory else None
+            for each in (teacher, pupil)
+        )
+        envs.reset()
+
+    @torch.no_grad()
+    def visit(self, act: Callable[[Rows, Tensor], Tensor], steps: int) -> Rows:
+        envs, spaces, states = self.envs, self.match.new, []
+        follows = np.zeros(envs.count, bool)
+        for _ in range(steps):
+            states.append(self._take_in() | {"follows": torch.from_numpy(follows)})
+            action = act(states[-1], torch.randn(envs.count, spaces.action_size))
+            outcome = envs.step(spaces.to_env(action.numpy()), np.ones(envs.count, bool))
+            follows = ~outcome.ended
+            if outcome.ended.any():
+                envs.reset(outcome.ended)
+                for memory in filter(None, (self.teacher_memory, self.pupil_memory)):
+                    memory.clear(outcome.ended)
+        return _joined(states)
+
+    def _take_in(self) -> Rows:
+        own = torch.from_numpy(self.envs.observation)
+        parents = self.match.as_parent_sees(own, self.teacher.normaliser)
+        state = {"pupil_sees": own, "teacher_sees": parents}
+        if memory := self.teacher_memory:
+            state["teacher_sees"] = memory.recall(parents.numpy())
+            memory.advance()
+        if memory := self.pupil_memory:
+            state["pupil_sees"] = memory.recall(own.numpy())
+            state["memory"] = torch.from_numpy(memory.advance()["memory"])
+        return state

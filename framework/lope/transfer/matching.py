@@ -82,19 +82,35 @@ class Match:
                 source, prefix = old.get_submodule(name), f"{name}." if name else ""
                 assert isinstance(source, Network)
                 first = prefix + ("hidden.0.weight" if network.hidden else "output.weight")
-                state[first] = self._first_layer(state[first], source.visible, network.visible)
-                per_action -= {key for key in state if key.startswith(f"{prefix}hidden.")}
+                state[first] = self._first_layer(source, network)
+                cell = self._recurrence(source, network)
+                state |= {f"{prefix}recurrence.{key}": value for key, value in cell.items()}
+                inner = (f"{prefix}hidden.", f"{prefix}recurrence.")
+                per_action -= {key for key in state if key.startswith(inner)}
         for key in per_action:
             if state[key].shape[-1] % len(self.actions) == 0:
                 state[key] = self.reorder(state[key])
         return state
 
-    def _first_layer(self, weight: Tensor, old_size: int, new_size: int) -> Tensor:
-        sources = torch.from_numpy(self.visible(old_size, new_size))
-        observed, extra = weight[:, sources] * (sources != NEW)[:, None], weight[:, old_size:]
+    def _first_layer(self, old: Network, new: Network) -> Tensor:
+        weight = old.first_layer.weight.detach()
+        end = weight.shape[1] - old.remembered
+        extra, remembered = weight[:, old.visible : end], weight[:, end:]
         if extra.shape[1] == len(self.actions):
             extra = self.reorder(extra, 1)
-        return torch.cat([observed, extra], 1)
+        remembered = nn.functional.pad(remembered, (0, 0, 0, new.remembered - old.remembered))
+        return torch.cat([self._observed(weight, old, new), extra, remembered], 1)
+
+    def _recurrence(self, old: Network, new: Network) -> dict[str, Tensor]:
+        """The state of `new`'s memory: `old`'s, or its own if it is the first to have one."""
+        if not old.recurrence:
+            return dict(new.recurrence.state_dict()) if new.recurrence else {}
+        embedding = self._observed(old.recurrence.embedding.weight.detach(), old, new)
+        return {**old.recurrence.state_dict(), "embedding.weight": embedding}
+
+    def _observed(self, weight: Tensor, old: Network, new: Network) -> Tensor:
+        sources = torch.from_numpy(self.visible(old.visible, new.visible))
+        return weight[:, sources] * (sources != NEW)[:, None]
 
 
 def _match_names(old: Sequence[str], new: Sequence[str]) -> np.ndarray:

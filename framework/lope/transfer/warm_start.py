@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lope.base.errors import LopeError
 from lope.base.seeding import seeded_torch, stream_seed
-from lope.config.inheritance import critic_mismatch
+from lope.config.inheritance import critic_mismatch, keeps_memory
 from lope.config.schema import RunConfig
 from lope.config.world import make_environments, make_locomotion
 from lope.envs.fit import check_layouts
@@ -21,6 +21,7 @@ from lope.learning import Network
 from lope.learning.batch import transitions
 from lope.parts.agent import Agent
 from lope.parts.interfaces import Buffer, Learner
+from lope.parts.recipe import Recipe
 from lope.parts.registry import Registry
 from lope.runs.trained import SavedPolicy
 from lope.transfer.distillation import distil
@@ -78,8 +79,10 @@ class WarmStart:
             )
 
     def _carry_policy(self, teacher: Agent, agent: Agent, match: Match) -> None:
-        if teacher.recipe.policy == agent.recipe.policy and _copy("policy", teacher, agent, match):
-            added, dropped = map(_groups, match.policy_changes())
+        if _same_policy(teacher.recipe, agent.recipe) and _copy("policy", teacher, agent, match):
+            gained, lost = match.policy_changes()
+            gained += ["memory"] if agent.recipe.memory and not teacher.recipe.memory else []
+            added, dropped = _groups(gained), _groups(lost)
             notes = [f"{added} new, at zero weight"] * bool(added)
             notes += [f"{dropped} dropped"] * bool(dropped)
             self.carried.append(f"policy ({'; '.join(notes)})" if notes else "policy")
@@ -118,12 +121,20 @@ class WarmStart:
         config, count = self.config, 0
         if not (motion := self.parent.run.load_checkpoint()["motion_log"]):
             raise LopeError(f"the checkpoint of {self.parent.run.path} holds no experience")
-        seed = stream_seed(config.seed, "relabelling")
+        seed, memory = (
+            stream_seed(config.seed, "relabelling"),
+            buffer.setup.episode_memory(config.envs),
+        )
         with closing(
             make_locomotion(Relabelling, self.registry, config.world, config.envs, seed)
         ) as envs:
             for observation, action, outcome in envs.play(motion, config.transfer.experience):
-                buffer.add(transitions(observation, {"action": action}, outcome, config.discount))
+                choice = {"action": action}
+                if memory:
+                    memory.clear(outcome.first)
+                    memory.recall(observation)
+                    choice |= memory.advance(outcome.stepped)
+                buffer.add(transitions(observation, choice, outcome, config.discount))
                 count += int(outcome.valid.sum())
         self.carried.append(f"experience ({count:,} steps, with this task's rewards)")
 
@@ -151,7 +162,14 @@ def _clear_untrained_inputs(agent: Agent) -> None:
     for part in (agent.policy, agent.critic):
         for network in part.modules() if part else ():
             if isinstance(network, Network):
-                network.first_layer.weight[:, : network.visible][:, constant[: network.visible]] = 0
+                for layer in network.observing_layers:
+                    layer.weight[:, : network.visible][:, constant[: network.visible]] = 0
+
+
+def _same_policy(parent: Recipe, child: Recipe) -> bool:
+    """A memory that the child adds does not count: it starts at zero weight."""
+    old, new = ((each.policy or {}) | {"memory": None} for each in (parent, child))
+    return old == new and keeps_memory(parent, child)
 
 
 def _groups(names: list[str]) -> str:
@@ -163,7 +181,7 @@ def _copy(role: str, teacher: Agent, agent: Agent, match: Match) -> bool:
     old, new = getattr(teacher, role), getattr(agent, role)
     unfixed = {"constants": ()}
     layouts = [each.setup.spaces.layout.model_copy(update=unfixed) for each in (teacher, agent)]
-    if layouts[0] == layouts[1]:
+    if layouts[0] == layouts[1] and bool(teacher.recipe.memory) == bool(agent.recipe.memory):
         new.load_state_dict(old.state_dict())
         return True
     fresh = {key: value.clone() for key, value in new.state_dict().items()}
@@ -191,7 +209,8 @@ def _answers(role: str, teacher: Agent, agent: Agent, match: Match) -> tuple[Ten
     observation = (
         normaliser.mean() + torch.randn(PROBES, new.observation_size) * normaliser.spread()
     )
-    seen = match.as_parent_sees(observation, teacher.normaliser)
+    seen = teacher.as_first(match.as_parent_sees(observation, teacher.normaliser))
+    observation = agent.as_first(observation)
     if role == "policy":
         if "acts-through-q" in agent.policy.provides:  # It is as right as its critic.
             return torch.zeros(()), torch.zeros(())
@@ -214,3 +233,5 @@ def freeze_layers(agent: Agent, counts: Mapping[Any, int]) -> None:
             raise LopeError(f"transfer.frozen.{role} finds no lope.learning.Network to freeze")
         for network in networks:
             network.hidden[:count].requires_grad_(False)
+            if count and network.recurrence:  # It feeds the first layer.
+                network.recurrence.requires_grad_(False)

@@ -64,13 +64,15 @@ class PrioritizedReplay(Replay):
         return self.priorities.draw(count, self.rng)
 
     def sample(self) -> lope.Batch:
-        slots, weight = from_host(self._draw_with_weights, self.setup.device)
-        return lope.Batch(**self.gather(slots.long()), slot=slots.long(), weight=weight.float())
+        drawn = from_host(self._draw_with_weights, self.setup.device)
+        rows, weight = drawn[:-1].long(), drawn[-1].float()
+        return self.batch_from(rows).with_columns(slot=rows[0], weight=weight)
 
     def _draw_with_weights(self) -> np.ndarray:
-        slots = self.draw_filled()
-        weight = self.priorities.get(slots) ** -self.settings.correction(self.clock)
-        return np.stack([slots, weight / weight.max()])
+        """All of a sequence has the weight of its first step, by which it was drawn."""
+        rows, length = self.draw_rows(), self.setup.memory.length if self.setup.memory else 1
+        weight = self.priorities.get(rows[0, ::length]) ** -self.settings.correction(self.clock)
+        return np.vstack([rows, (weight / weight.max()).repeat(length)])
 
     def note_errors(self, batch: lope.Batch, errors: Tensor) -> None:
         after_update(self._reprioritise, batch.slot, errors.abs().reshape(-1, len(batch)).mean(0))

@@ -1,5 +1,6 @@
 """Experience replay with n-step returns."""
 
+import math
 import os
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import lope
-from lope.learning import from_host, whole_of
+from lope.learning import from_host, sequence_columns, whole_of
 
 # These describe where an n-step transition ends; all other columns, where it starts.
 END_COLUMNS = ("terminated", "truncated", "next_action")
@@ -35,11 +36,12 @@ class Replay(lope.Buffer):
 
     Each observation is stored once, in a slot of a ring. When an action is taken from it, the
     slot is `filled` with that transition and linked to the `following` one. An episode's last
-    observation is never filled, which is what stops an n-step sum there.
+    observation is never filled, which is what stops an n-step sum there. It is linked to the
+    first of its environment's next episode, in which a sequence goes on.
     """
 
     name = "uniform"
-    provides = {"replay"}
+    provides = {"replay", "sequences"}
     unsaved = {"tensors"}
     settings: ReplaySettings
 
@@ -51,6 +53,8 @@ class Replay(lope.Buffer):
             )
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         row = 4 * self.spaces.observation_size + 8 * self.spaces.action_size + SMALL_COLUMN_BYTES
+        if setup.memory:
+            row += 4 * setup.memory.size * (2 if setup.symmetry else 1)
         if settings.capacity * row > MEMORY_SHARE * memory:
             raise lope.LopeError(
                 f"buffer.capacity={settings.capacity} needs {settings.capacity * row / 1e9:.1f} GB "
@@ -78,7 +82,7 @@ class Replay(lope.Buffer):
         columns = dict(columns)
         env, first, observation = (columns.pop(name) for name in ("env", "first", "observation"))
         if first.any():
-            self.newest[env[first]] = self._allocate(observation[first])
+            self._start_episodes(env[first], observation[first])
         slots = self.newest[env]
         self.newest[env] = columns["following"] = self._allocate(columns.pop("next_observation"))
         for name, column in columns.items():
@@ -93,6 +97,12 @@ class Replay(lope.Buffer):
         if self.transitions >= self.settings.warmup:
             self.batches_owed += len(slots) * self.settings.updates_per_step
 
+    def _start_episodes(self, env: np.ndarray, observations: np.ndarray) -> None:
+        ends = self.newest[env]
+        self.newest[env] = starts = self._allocate(observations)
+        still_there = ~self.columns["filled"][ends]
+        self.columns["following"][ends[still_there]] = starts[still_there]
+
     def mark(self, slots: np.ndarray, filled: bool) -> None:
         self.columns["filled"][slots] = filled
 
@@ -102,7 +112,34 @@ class Replay(lope.Buffer):
         return due
 
     def sample(self) -> lope.Batch:
-        return lope.Batch(**self.gather(from_host(self.draw_filled, self.setup.device)))
+        return self.batch_from(from_host(self.draw_rows, self.setup.device))
+
+    def batch_from(self, rows: Tensor) -> lope.Batch:
+        """`rows` is what `draw_rows` gave."""
+        if not self.setup.memory:
+            return lope.Batch(**self.gather(rows[0]))
+        slots, sequence, position = rows
+        return lope.Batch(**self.gather(slots), sequence=sequence, position=position)
+
+    def draw_rows(self) -> np.ndarray:
+        """A batch's slots and, for a policy with a memory, the sequence and position of each."""
+        if not (memory := self.setup.memory):
+            return self.draw_filled()[None]
+        starts = self.draw_filled()[: math.ceil(self.settings.batch_size / memory.length)]
+        slots = self._sequences_from(starts, memory.length).ravel()
+        follows = np.r_[False, self.columns["following"][slots[:-1]] == slots[1:]]
+        return np.stack([slots, *sequence_columns(follows, memory.length).values()])
+
+    def _sequences_from(self, starts: np.ndarray, length: int) -> np.ndarray:
+        """A row of slots for each start. To stop at an ending would favour the steps before it,
+        so a sequence goes on into the next episode. Past the newest step it starts over."""
+        following, filled = self.columns["following"], self.columns["filled"]
+        steps = [starts]
+        for _ in range(length - 1):
+            slots = following[steps[-1]]
+            slots = np.where(filled[slots], slots, following[slots])
+            steps.append(np.where(filled[slots], slots, starts))
+        return np.stack(steps, 1)
 
     def draw(self, count: int) -> np.ndarray:
         """Slots to learn from. Override this to change what is replayed."""
@@ -117,17 +154,19 @@ class Replay(lope.Buffer):
 
     def gather(self, slots: Tensor) -> dict[str, Tensor]:
         """The n-step transitions from these slots. The extra `steps_between` is the discounted
-        count of the states that each passes through."""
+        count of the states that each passes through. A memory must take those in, so it also
+        gets the `observations_between`, of which the first `count_between` are real."""
 
         def read(name: str, rows: Tensor) -> Tensor:
             return self.tensors[name].index_select(0, rows)
 
         last, reward, discount = slots, read("reward", slots), read("discount", slots)
-        steps_between = torch.zeros_like(reward)
+        steps_between, path = torch.zeros_like(reward), [slots]
         for _ in range(self.settings.n_step - 1):
             following = read("following", last)
             goes_on = read("filled", following)
             last = torch.where(goes_on, following, last)
+            path.append(last)
             weight = discount * goes_on
             reward = reward + weight * read("reward", last)
             steps_between = steps_between + weight
@@ -137,6 +176,10 @@ class Replay(lope.Buffer):
             for name in sorted(self.tensors.keys() - {"following", "filled", "reward", "discount"})
         }
         batch["next_observation"] = read("observation", read("following", last))
+        if self.setup.memory:
+            passed = torch.stack(path, 1)
+            batch["observations_between"] = self.tensors["observation"][passed[:, 1:]]
+            batch["count_between"] = (passed.diff() != 0).sum(1)
         return batch | {"reward": reward, "discount": discount, "steps_between": steps_between}
 
     def _share_columns(self) -> None:
@@ -154,7 +197,7 @@ class Replay(lope.Buffer):
     def _allocate(self, observations: np.ndarray) -> np.ndarray:
         slots = (self.slots_used + np.arange(len(observations))) % self.settings.capacity
         self.slots_used += len(slots)
-        self.columns["observation"][slots] = observations
+        self.columns["observation"][slots], self.columns["following"][slots] = observations, slots
         self.mark(slots, filled=False)
         return slots
 

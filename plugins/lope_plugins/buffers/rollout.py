@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 import lope
+from lope.learning import sequence_columns
 
 
 class RolloutSettings(lope.Settings):
@@ -20,7 +21,7 @@ class Rollout(lope.Buffer):
     """
 
     name = "rollout"
-    provides = {"on-policy"}
+    provides = {"on-policy", "sequences"}
     settings: RolloutSettings
 
     def __init__(self, settings: RolloutSettings, setup: lope.Setup) -> None:
@@ -37,7 +38,11 @@ class Rollout(lope.Buffer):
         env, first = columns["env"], columns["first"]
         order = np.argsort(env, kind="stable")
         earlier, later = order[:-1], order[1:]
-        following = np.full(len(env), -1)
-        following[earlier] = np.where((env[earlier] == env[later]) & ~first[later], later, -1)
+        follows = (env[earlier] == env[later]) & ~first[later]
+        columns["following"] = np.full(len(env), -1)
+        columns["following"][earlier] = np.where(follows, later, -1)
+        if memory := self.setup.memory:
+            in_order = sequence_columns(np.r_[False, follows], memory.length)
+            columns |= {name: column[order.argsort()] for name, column in in_order.items()}
         if len(env):
-            yield lope.Batch(**columns, following=following)
+            yield lope.Batch(**columns)

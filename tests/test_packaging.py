@@ -69,12 +69,12 @@ def test_the_tutorials_algorithm_is_short_and_passes_the_check(root, cli):
     source = root / "examples/lope-tqc/lope_tqc.py"
     assert len(source.read_text().splitlines()) < 100
     status, output, _ = cli("check", "tqc", "--plugin", source, "--set", "envs=16")
-    assert (status, output.count("passed")) == (0, 5)
+    assert (status, output.count("passed")) == (0, 8)
 
 
 def test_a_new_plugin_installs_and_passes_its_own_test(cli, install, python):
     assert cli("new", "plugin", "my-idea")[0] == 0
     env = install("./my-idea")
     assert "my-idea (lope" in python("-m", "lope", "list", "my-idea", env=env)
-    assert "5 passed" in python("-m", "pytest", "-q", "my-idea", env=env)
+    assert "8 passed" in python("-m", "pytest", "-q", "my-idea", env=env)
     assert cli("new", "plugin", "other", "--out", "my-idea")[0] == 1

@@ -69,6 +69,11 @@ class Captured:
         self.stretches: dict[Hashable, Stretch] = {}
         self.replays: dict[Hashable, _Replay] = {}
         self.assumptions = Assumptions()
+        self.line_by_line = False
+
+    def examine(self) -> None:
+        """Record from the first call on, and slowly, so that a refusal names its line."""
+        self.eager_calls_left, self.line_by_line = 0, True
 
     def __call__(self, *arguments: Argument) -> Any:
         if self.backend == "eager" or self._is_stale():
@@ -98,7 +103,7 @@ class Captured:
     def _is_stale(self) -> bool:
         """Whether an attribute that a recording took for a constant has changed since."""
         if changed := self.assumptions.first_broken():
-            self.use("eager", f"it reads {changed}, which Python changes")
+            self.use("eager", f"it reads {changed}")
         return changed is not None
 
     def use(self, backend: Backend, reason: str | None = None) -> None:
@@ -108,7 +113,7 @@ class Captured:
     def _record(self, arguments: Sequence[Argument], start: Path, answered: list[Any]) -> Any:
         arguments = [_own_copy(each) for each in arguments]
         tracer = Tracer(_flatten(arguments)[0], self.owners, answered, self.assumptions)
-        result = tracer.run(lambda: self.function(*arguments))
+        result = tracer.run(lambda: self.function(*arguments), self.line_by_line)
         if refusal := tracer.refusal or self._other_refusal(tracer, result):
             self.use("eager", refusal)
         if self.backend == "eager" or self._is_stale():

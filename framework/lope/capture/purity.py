@@ -19,6 +19,9 @@ MODULE_CONTENTS = ("_parameters", "_buffers", "_modules")
 MODULE_PLUMBING = vars(nn.Module()).keys() - {"training"}
 ABSENT = object()
 
+Read = tuple[str, str]
+"""An attribute's name, and the line that read it."""
+
 _watching = threading.Lock()
 
 
@@ -84,57 +87,61 @@ class Assumptions:
     """The Python values that recordings read, and so took for constants."""
 
     def __init__(self) -> None:
-        self.entries: dict[tuple[int, Any], tuple[Any, Any, Any, str]] = {}
-        self.sizes: dict[int, tuple[Sized, int, str]] = {}
+        self.entries: dict[tuple[int, Any], tuple[Any, Any, Any, Read]] = {}
+        self.sizes: dict[int, tuple[Sized, int, Read]] = {}
         self.addresses: dict[int, tuple[Tensor, int]] = {}
 
-    def add_attribute(self, owner: Any, name: str) -> bool:
+    def add_attribute(self, owner: Any, name: str, line: str) -> bool:
         """Returns False if the attribute holds NumPy state, whose changes cannot be followed."""
         attributes = vars(owner)
         if isinstance(owner, nn.Module):
             for contents in MODULE_CONTENTS:  # A module serves these without a read that is seen.
                 for key in attributes[contents]:
-                    self._add(attributes[contents], key, key)
+                    self._add(attributes[contents], key, (key, line))
             if name in MODULE_PLUMBING:
                 return True
         if name in attributes:
-            return self._add(attributes, name, name)
+            return self._add(attributes, name, (name, line))
         if not hasattr(getattr(type(owner), name, None), "__get__"):  # A default on its class.
-            self.entries[id(attributes), name] = attributes, name, ABSENT, name
+            self.entries[id(attributes), name] = attributes, name, ABSENT, (name, line)
         return True
 
     def add_tensor(self, tensor: Tensor) -> None:
         """Assigning to a tensor's `data` gives the same object other memory."""
         self.addresses[id(tensor)] = tensor, tensor.data_ptr()
 
-    def _add(self, holder: Any, key: Any, name: str) -> bool:
+    def _add(self, holder: Any, key: Any, read: Read) -> bool:
         value = holder[key]
         if isinstance(value, np.ndarray | np.random.Generator):
             return False
         if (id(holder), key) in self.entries:
             return True
-        self.entries[id(holder), key] = holder, key, value, name
+        self.entries[id(holder), key] = holder, key, value, read
         if hasattr(value, "state_dict") and not isinstance(value, WATCHED_CLASSES):
             value = vars(value)
         if not isinstance(value, dict | list | tuple | deque):
             return True
-        self.sizes[id(value)] = value, len(value), name
+        self.sizes[id(value)] = value, len(value), read
         keys = value if isinstance(value, dict) else range(len(value))
-        return all(self._add(value, inner, name) for inner in keys)
+        return all(self._add(value, inner, read) for inner in keys)
 
     def first_broken(self) -> str | None:
         """What has changed since it was read, if anything has."""
-        for container, size, name in self.sizes.values():
+        for container, size, read in self.sizes.values():
             if len(container) != size:
-                return f"the attribute {name!r}"
-        for holder, key, value, name in self.entries.values():
+                return _changed(*read)
+        for holder, key, value, read in self.entries.values():
             now = holder.get(key, ABSENT) if isinstance(holder, dict) else holder[key]
             if now is not value and not _same_number(now, value):
-                return f"the attribute {name!r}"
+                return _changed(*read)
         for tensor, pointer in self.addresses.values():
             if tensor.data_ptr() != pointer:
-                return "a tensor's `data`"
+                return "a tensor's `data`, which Python changes"
         return None
+
+
+def _changed(name: str, line: str) -> str:
+    return f"the attribute {name!r}, which Python changes{line}"
 
 
 def _same_number(one: Any, other: Any) -> bool:

@@ -1,11 +1,12 @@
 """Runs a function once, and writes down its tensor operations and its calls to the host."""
 
 import operator
-import traceback
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from inspect import currentframe
+from types import FrameType
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from lope.capture.places import is_library, plugin_line
 from lope.capture.purity import Assumptions, address, python_state, watching_reads
 from lope.learning.host import HostValue, recorder
 from lope.learning.schedules import Clock
@@ -21,7 +23,6 @@ from lope.learning.schedules import Clock
 aten = torch.ops.aten
 
 READ_BACKS = {Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.__dlpack__, Tensor.__repr__}
-LIBRARY_FOLDERS = (Path(torch.__file__).parent, Path(__file__).parent)
 
 
 @dataclass
@@ -61,21 +62,36 @@ class Tracer(TorchDispatchMode):
         self.assumptions = assumptions
         self.refusal: str | None = None
         self.paused = False
+        self.last_line = ""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # Skipping it would import it, which takes seconds.
 
-    def run(self, function: Callable[[], Any]) -> Any:
+    def run(self, function: Callable[[], Any], line_by_line: bool = False) -> Any:
+        """`line_by_line` is slow, and finds the line that changes any Python state."""
         self.python_before = python_state(self.owners)
-        token = recorder.set(self)
+        token, debugger = recorder.set(self), sys.gettrace()
+        if line_by_line:
+            sys.settrace(self._follow_lines)
         try:
             with watching_reads(self._note_read), _NoticingReadBacks(self), self:
                 result = function()
         finally:
             recorder.reset(token)
+            if line_by_line:
+                sys.settrace(debugger)
         self._check_python_state()
         return result
+
+    def _follow_lines(self, frame: FrameType, event: str, _: Any) -> Any:
+        if self.paused or self.refusal or is_library(frame):
+            return None
+        self.paused = True  # Looking at the state reads attributes.
+        self._check_python_state()
+        self.paused = False
+        self.last_line = plugin_line(frame.f_back if event == "return" else frame)
+        return self._follow_lines
 
     def finish(self, outputs: Sequence[Tensor]) -> fx.GraphModule:
         """The graph, from `given` and `state` to `outputs`."""
@@ -107,13 +123,7 @@ class Tracer(TorchDispatchMode):
 
     def refuse(self, reason: str) -> None:
         if not self.refusal:
-            frames = traceback.extract_stack()
-            own = [
-                each
-                for each in frames
-                if not any(Path(each.filename).is_relative_to(folder) for folder in LIBRARY_FOLDERS)
-            ]
-            self.refusal = f"it {reason} ({Path(own[-1].filename).name}, line {own[-1].lineno})"
+            self.refusal = f"it {reason}{plugin_line(currentframe())}"
             self.run_deferred()
 
     def from_host(self, compute: Callable[[], HostValue], device: torch.device) -> Tensor:
@@ -164,14 +174,14 @@ class Tracer(TorchDispatchMode):
         before, now = self.python_before, python_state(self.owners)
         changed = [place for place in before | now if before.get(place) != now.get(place)]
         if changed and not self.refusal:
-            self.refusal = f"it changes {changed[0]} in Python"
+            self.refusal = f"it changes {changed[0]} in Python{self.last_line}"
             self.run_deferred()
 
     def _note_read(self, owner: Any, name: str) -> None:
         if self.paused or self.refusal:
             return
         self.paused = True  # Looking at the attribute reads others.
-        followed = self.assumptions.add_attribute(owner, name)
+        followed = self.assumptions.add_attribute(owner, name, plugin_line(currentframe()))
         self.paused = False
         if not followed or isinstance(owner, Clock):
             self.refuse(f"reads {type(owner).__name__}.{name} outside from_host")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -13,13 +15,14 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from lope.base.errors import LopeError
+from lope.base.errors import LopeError, import_extra
 from lope.config.resolution import resolve
 from lope.config.schema import RunConfig
 from lope.config.unused import refuse_unused
 from lope.parts.interfaces import Learner, Planner
 from lope.parts.registry import Plugins, Registry
 from lope.runs.evaluation import evaluate
+from lope.runs.export import export
 from lope.runs.folder import Run
 from lope.runs.trained import TrainedPolicy, load
 from lope.testing import toys
@@ -32,12 +35,14 @@ BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
 SHORT = 600
 # Waits that suit real tasks and would outlast a toy one.
 WARM_UPS = (("buffer", "warmup"), ("sampler", "random_steps"))
+SMALL_CELL = {"name": "gru", "width": 16, "length": 3}
 
 
 @dataclass(frozen=True)
 class CheckResult:
     name: str
-    verdict: Literal["passed", "skipped", "FAILED"]
+    verdict: Literal["passed", "skipped", "warning", "FAILED"]
+    """A warning is for an algorithm that is right, but misses something that Lope offers."""
     detail: str
 
 
@@ -46,6 +51,10 @@ class _Failed(Exception):
 
 
 class _Skipped(Exception):
+    pass
+
+
+class _Warning(Exception):
     pass
 
 
@@ -108,16 +117,18 @@ class _Bench:
             )
         return training, run
 
+    def mean_return(self, run: Run, episodes: int = 20) -> float:
+        return float(evaluate(run, episodes=episodes, plugins=self.plugins)["return_mean"])
+
     def start_value(self, run: Run) -> float:
         return float(load(run, plugins=self.plugins).value(0))
 
 
 def _learning(bench: _Bench) -> str:
+    measure: Callable[[Run], float]
     if bench.learner.improves_policy:
         what, wanted, tolerance = "a return", toys.PRIZE, 0.15
-
-        def measure(run: Run) -> float:
-            return float(evaluate(run, episodes=20, plugins=bench.plugins)["return_mean"])
+        measure = bench.mean_return
     else:
         what, wanted, tolerance = "a value", toys.UNIFORM_ZIGZAG_RETURN, 0.04
         measure = bench.start_value
@@ -148,8 +159,10 @@ def _time_limits(bench: _Bench) -> str:
         ("a time limit", toys.register("Endless", toys.ENDLESS, time_limit=2), 5.0, 1.2),
         ("a fall", toys.register("Fragile", toys.FRAGILE, time_limit=100), 1 / 0.6, 0.5),
     )
+    # A memory would tell the step after the limit from those that are learned from.
+    changes: dict[str, Any] = {"discount": 0.8, "policy.memory": None}
     for ending, env, wanted, tolerance in cases:
-        value = bench.train_until(env, bench.start_value, wanted, tolerance, discount=0.8)
+        value = bench.train_until(env, bench.start_value, wanted, tolerance, **changes)
         if abs(value - wanted) > tolerance:
             raise _Failed(
                 f"where {ending} ends episodes it learned a value of {value:.2f}, not "
@@ -175,7 +188,7 @@ def _loading(bench: _Bench) -> str:
     if remembers:
         raise _Failed(
             "the policy's action depends on more than the observation and the noise; "
-            "evaluation, `load` and export would not carry such a memory"
+            "evaluation, `load` and export would not carry such a memory; use policy.memory"
         )
     return "the loaded policy acts like the trained one"
 
@@ -184,7 +197,7 @@ def _loading(bench: _Bench) -> str:
 def _remembers(training: Training, loaded: TrainedPolicy) -> bool:
     """Whether the policy, in the middle of its sampler's episodes, differs from a fresh one."""
     sampler, policies = training.sampler, (training.agent.policy, loaded.agent.policy)
-    observation = torch.from_numpy(training.envs.observation)
+    observation = training.agent.as_first(torch.from_numpy(training.envs.observation))
     type(sampler).choose(sampler, observation)  # Not the captured one, which sets no attribute.
     if "log-density" in sampler.policy.provides:  # Far finer than a choice between two actions.
         action = sampler.policy.forward(observation, sampler.noise(len(observation)))
@@ -205,12 +218,88 @@ def _resuming(bench: _Bench) -> str:
     return "a resumed run ends bit for bit like an unbroken one"
 
 
+def _memory(bench: _Bench) -> str:
+    if bench.plans or not bench.learner.improves_policy:
+        raise _Skipped("it learns no policy from episodes")
+    cue = toys.register("Cue", toys.CUE, time_limit=10, hidden=toys.AFTER_THE_CUE)
+    has_its_own = bench.config(cue).memory
+    changes: dict[str, Any] = {} if has_its_own else {"policy.memory": SMALL_CELL}
+    try:
+        build_training(bench.registry, bench.config(cue, **changes)).close()
+    except LopeError as reason:
+        raise (_Failed if has_its_own else _Skipped)(reason) from None
+    shortfall, measure = (
+        _Failed if has_its_own else _Warning,
+        partial(bench.mean_return, episodes=50),
+    )
+    try:
+        reached = bench.train_until(cue, measure, toys.PRIZE, 0.05, **changes)
+    except (LopeError, RuntimeError, ValueError) as reason:  # Such as an observation's width.
+        raise shortfall(f"it does not train with policy.memory: {reason}") from None
+    detail = f"with policy.memory it recalls a cue in {reached:.0%} of episodes; a guess gets 50%"
+    if reached < toys.PRIZE - 0.05:
+        raise shortfall(detail)
+    return detail
+
+
+def _exporting(bench: _Bench) -> str:
+    try:
+        import_extra("onnxscript", "onnx")
+    except LopeError as reason:
+        raise _Skipped(reason) from None
+    run = bench.train_halfway()[1]
+    try:
+        (file,) = export(run, next(bench.paths).with_suffix(".onnx"), plugins=bench.plugins)
+    except LopeError as reason:
+        raise _Warning(reason) from None
+    from onnx import load as load_model
+    from onnx.reference import ReferenceEvaluator
+
+    model, policy = load_model(file), load(run, plugins=bench.plugins)
+    about = {each.key: json.loads(each.value) for each in model.metadata_props}
+    states, exported = np.arange(7) % len(toys.ZIGZAG), ReferenceEvaluator(model)
+    memory: list[Any] = []
+    if "memory" in about:
+        memory = [np.array([about["memory"]["first"]] * len(states), np.float32)]
+    for step in range(3):
+        seen = np.roll(states, step)
+        inputs = dict(zip(exported.input_names, [seen, *memory], strict=True))
+        action, *memory = exported.run(None, inputs)
+        if not np.allclose(action, policy.act(seen), atol=1e-5):
+            raise _Failed("the ONNX model acts otherwise than the policy; keep `mode` plain torch")
+    return "the ONNX model acts like the policy"
+
+
+def _capturing(bench: _Bench) -> str:
+    if bench.plans:
+        raise _Skipped("a planner's sweeps are not captured")
+    config = bench.config(bench.zigzag, steps=2 * SHORT, backend="traced", device="cpu")
+    with (
+        process_set_up(config),
+        closing(build_training(bench.registry, config)) as training,
+        training.create_run(next(bench.paths)) as run,
+    ):
+        update, choice = training.updates.captured, training.updates.acting
+        update.examine()
+        choice.examine()
+        training.run(run, lambda: update.refusal is not None)
+    for what, function in (("the update", update), ("the sampler's choice", choice)):
+        if function.refusal:
+            raise _Warning(f"{what} runs as plain Python, which is slower: {function.refusal}")
+    if not update.replays:
+        raise _Skipped(f"it made no update in {config.steps} steps")
+    return "the update is recorded once and replayed"
+
+
 CHECKS = {
     "learning": _learning,
     "seeding": _seeding,
     "time-limits": _time_limits,
     "loading": _loading,
     "resuming": _resuming,
+    "memory": _memory,
+    "exporting": _exporting,
+    "capturing": _capturing,
 }
 
 
@@ -249,6 +338,8 @@ def run_checks(
                 yield CheckResult(name, "passed", CHECKS[name](bench))
             except _Skipped as reason:
                 yield CheckResult(name, "skipped", str(reason))
+            except _Warning as reason:
+                yield CheckResult(name, "warning", str(reason))
             except (_Failed, LopeError) as reason:
                 yield CheckResult(name, "FAILED", str(reason))
 

@@ -96,6 +96,19 @@ def test_no_stock_update_reads_a_value_back_and_its_replay_is_exact(trained, env
     assert first_difference(learned(eager), learned(traced)) is None
 
 
+def test_the_tutorials_plugin_is_mirrored_and_captured_with_no_code_for_either(build):
+    assert not re.search("mirror|symmetr|captur|from_host", TUTORIAL.read_text())
+    settings = {"robot": "ant", "task": "walk", "algo": "tqc", "envs": 8} | REPLAY
+    states = []
+    for symmetry in ({"symmetry": False}, {}):
+        training = build(settings | symmetry, [TUTORIAL])
+        while training.clock.step < 48:
+            training._round()
+        assert training.updates.captured.refusal is None and training.updates.captured.replays
+        states.append(training.agent.state_dict())
+    assert training.config.symmetry and first_difference(*states)
+
+
 def with_reward(factor):
     def update(self, batch):
         return SAC.update(self, batch.with_columns(reward=batch.reward * factor(self, batch)))

@@ -1,3 +1,6 @@
+import inspect
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -27,7 +30,8 @@ FASTER = {
 
 @pytest.mark.parametrize("algorithm", sorted(Registry().offers["algorithm"].keys() - {"compose"}))
 def test_every_built_in_algorithm_passes(algorithm):
-    lope.testing.check(algorithm, settings=FASTER.get(algorithm))
+    only = ["learning", "seeding", "time-limits", "loading", "resuming"]
+    lope.testing.check(algorithm, only=only, settings=FASTER.get(algorithm))
 
 
 class Contrary(DQN):
@@ -110,3 +114,95 @@ def test_a_plugin_broken_on_purpose_fails(learner, check, message, monkeypatch):
     lope.testing.check("dqn", only=[check])
     with pytest.raises(AssertionError, match=f"{check}: .*{message}"):
         lope.testing.check("broken", only=[check], plugins=[Plugin()])
+
+
+class Plain(DQN):
+    name = "plain"
+
+
+class Blank(lope.Cell):
+    name = "blank"
+
+    def forward(self, inputs, memory):
+        return inputs
+
+
+class StepsTwice(Plain):
+    def update(self, batch):
+        super().update(batch)
+        return super().update(batch)
+
+
+class ReadsBack(Plain):
+    def update(self, batch):
+        scale = batch.reward.max().item()  # The culprit.
+        return super().update(batch) | {"scale": scale}
+
+
+class Counts(Plain):
+    def update(self, batch):
+        metrics = super().update(batch)
+        self.latest = self.target.calls  # The culprit.
+        return metrics
+
+
+class DrawsWithNumPy(Plain):
+    def update(self, batch):
+        noise = np.random.rand()  # The culprit.
+        return super().update(batch) | {"noise": noise}
+
+
+class ReadsACount(Plain):
+    def update(self, batch):
+        count = self.setup.buffer.transitions  # The culprit.
+        return super().update(batch) | {"count": count}
+
+
+class ReadsLength(Greedy):
+    name = "odd"
+
+    def mode(self, observation):
+        return self.forward(observation, None).view(len(observation), 1)
+
+
+class TwoFaced(Greedy):
+    name = "odd"
+
+    def mode(self, observation):
+        return (super().mode(observation) + torch.compiler.is_exporting()) % 2
+
+
+def result_of(check, learner=Plain, policy=TwoFaced, **settings):
+    class Plugin:
+        lope_algorithm = lope.hookimpl(lambda self: [learner])
+        lope_policy = lope.hookimpl(lambda self: [policy])
+        lope_memory = lope.hookimpl(lambda self: [Blank])
+
+    (result,) = lope.testing.run_checks(
+        "plain", only=[check], settings=settings, plugins=[Plugin()]
+    )
+    return f"{result.verdict}: {result.detail}"
+
+
+@pytest.mark.parametrize("learner", [ReadsBack, Counts, DrawsWithNumPy, ReadsACount])
+def test_the_line_that_prevents_a_capture_is_named(learner):
+    lines, start = inspect.getsourcelines(learner)
+    culprit = start + next(at for at, line in enumerate(lines) if "The culprit" in line)
+    assert re.match(
+        rf"warning: .*\(test_checks.py, line {culprit}\)", result_of("capturing", learner)
+    )
+
+
+@pytest.mark.parametrize(
+    ("check", "changes", "verdict"),
+    [
+        ("memory", {"learner": StepsTwice}, r"warning: .*self.recall\(batch\)"),
+        ("memory", {"policy.memory": "blank"}, r"FAILED: .*recalls a cue in [3-6]\d%"),
+        ("memory", {"critic": "one-hot"}, "skipped: .*'one-hot' is not"),
+        ("exporting", {"policy": ReadsLength, "policy.name": "odd"}, "warning: cannot export"),
+        ("exporting", {"policy.name": "odd"}, "FAILED: the ONNX model acts otherwise"),
+    ],
+)
+def test_what_lacks_memory_or_export_is_told_why(check, changes, verdict, monkeypatch):
+    monkeypatch.setattr(lope.testing.checks, "BUDGETS", (600,))
+    assert re.match(verdict, result_of(check, **changes))

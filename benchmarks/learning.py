@@ -47,7 +47,7 @@ class Case:
 
 
 def cases(models: list[Path]) -> Iterator[Case]:
-    discrete = ["softq", "dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
+    discrete = ["dqn", "ppo", "sarsa", "q-learning", "reinforce", "qac", "a2c", "offpac"]
     for seed in SEEDS:
         yield Case("gaits", "walker walk", "dqn", seed)
         for robot in ("go1", "ant", "unitree_h1", "booster_t1", "unitree_g1"):
@@ -65,6 +65,7 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
         yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
         for target in ("CartPole-v1", "Acrobot-v1"):
+            yield Case("classic", target, "softq", seed + 200, episodes=100)
             yield from (
                 Case("classic", target, algo, seed + 100, episodes=100) for algo in discrete
             )

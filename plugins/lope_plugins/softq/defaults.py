@@ -26,7 +26,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "steps": 80_000,
         "policy": {"name": "boltzmann"},
         "learner.policy_period": 1,
+        # Only the temperature explores here, and tuning warms a cold start too late.
+        "learner.temperature.initial": 1.0,
     },
+    "discrete tabular": {"learner.temperature.initial": 0.1},
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
     # Gymnasium's v5 tasks, set for the least time to a good policy: see docs/performance.md.
     "Hopper-v5": RACE

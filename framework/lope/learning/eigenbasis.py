@@ -17,12 +17,12 @@ REFRESH_GROWTH, LONGEST_WAIT = 1.5, 200
 class Eigenbasis(Stateful):
     """For one weight of shape (members, inputs, outputs)."""
 
-    unsaved = {"momentum"}
+    unsaved = {"momentum", "squares"}
 
-    def __init__(self, momentum: Tensor, dtype: torch.dtype) -> None:
-        """`momentum` is kept in this basis, and is moved whenever the basis moves."""
+    def __init__(self, momentum: Tensor, squares: Tensor, dtype: torch.dtype) -> None:
+        """Adam's two moments are kept in this basis, and are moved whenever it moves."""
         members, inputs, _ = momentum.shape
-        self.momentum, self.dtype = momentum, dtype
+        self.momentum, self.squares, self.dtype = momentum, squares, dtype
         self.products = momentum.new_zeros(members, inputs, inputs)
         self.vectors = torch.eye(inputs, device=momentum.device).repeat(members, 1, 1).to(dtype)
         self.steps = self.refresh_at = 0
@@ -45,6 +45,9 @@ class Eigenbasis(Stateful):
     def _refresh(self) -> None:
         # In float32 the solver can fail on the many zero rows of dead units.
         vectors = torch.linalg.eigh(self.products.double()).eigenvectors.float()
-        self.momentum.copy_(vectors.mT @ (self.vectors.float() @ self.momentum))
+        turn = vectors.mT @ self.vectors.float()
+        self.momentum.copy_(turn @ self.momentum)
+        # Momentum that turned into a direction with no squares would be divided by nothing.
+        self.squares.copy_(turn.square() @ self.squares)
         self.vectors.copy_(vectors)
         self.refresh_at = min(int(REFRESH_GROWTH * self.steps) + 8, self.steps + LONGEST_WAIT)

@@ -56,9 +56,10 @@ class Optimiser(Stateful):
         self.means, self.squares = (torch.zeros(sum(sizes), device=device) for _ in range(2))
         self.steps = 0
         weights = {id(layer.weight) for layer in part.modules() if isinstance(layer, Layer)}
+        moments = zip(self._by_parameter(self.means), self._by_parameter(self.squares), strict=True)
         self.bases = {
-            index: Eigenbasis(momentum, setup.dtype if setup else torch.float32)
-            for index, momentum in enumerate(self._by_parameter(self.means))
+            index: Eigenbasis(means, squares, setup.dtype if setup else torch.float32)
+            for index, (means, squares) in enumerate(moments)
             if self.kind == "soap" and id(self.parameters[index]) in weights
         }
         self.square_decay = 0.99 if self.bases else 0.999  # A new basis makes old squares stale.

@@ -163,11 +163,24 @@ def test_soap_is_adam_along_the_eigenvectors_of_its_gradients():
 
     # With no basis yet it is Adam. Then the basis turns to `across` and `along`.
     torch.testing.assert_close(step(5 * along), torch.tensor([-0.1, -0.1]))
-    # The momentum turns with it, to 0 and 0.5. The squares stay where they were: 0.09 and 0.16.
+    # The momentum turns with it, to 0 and 0.5. The squares, 0.09 and 0.16, mix as variances do.
+    turned = np.array([0.64 * 0.09 + 0.36 * 0.16, 0.36 * 0.09 + 0.64 * 0.16])
     means = np.array([0.1 * 2, 0.9 * 0.5 + 0.1 * 1]) / (1 - 0.9**2)
-    squares = np.array([0.99 * 0.09 + 0.01 * 2**2, 0.99 * 0.16 + 0.01 * 1**2]) / (1 - 0.99**2)
+    squares = (0.99 * turned + 0.01 * np.array([2, 1]) ** 2) / (1 - 0.99**2)
     to_across, to_along = -0.1 * means / np.sqrt(squares)
     torch.testing.assert_close(step(2 * across + along), to_across * across + to_along * along)
+
+
+def test_soap_takes_no_leap_when_its_basis_turns_through_dead_inputs():
+    layer, rng = Layer(1, 16, 4), torch.Generator().manual_seed(0)
+    optimiser, longest = Optimiser(layer, 0.01, kind="soap"), 0.0
+    for step in range(100):
+        alive = torch.arange(16) < (3 if step % 8 else 1 + step // 8)
+        gradient = torch.randn(16, 4, generator=rng) * alive[:, None]
+        before = layer.weight.detach().clone()
+        optimiser.minimise((layer.weight * gradient).sum())
+        longest = max(longest, (layer.weight.detach() - before).abs().max().item())
+    assert longest < 0.1
 
 
 def test_a_targets_buffers_follow_too():

@@ -142,6 +142,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", type=Path)
     parser.add_argument("--command", nargs=3, type=float, metavar=VELOCITIES, help="m/s and rad/s")
+    parser.add_argument("--gait", help="one of the task's gaits, such as run")
     parser.add_argument("--seconds", type=float, default=10)
     options = parser.parse_args()
 
@@ -149,6 +150,10 @@ def main():
     about = controller.about
     if options.command and not about["command_ranges"]:
         parser.error("this policy was trained on one command, and follows no other")
+    if options.gait:
+        if options.gait not in about["gaits"]:
+            parser.error(f"this policy's gaits are: {', '.join(about['gaits']) or 'none'}")
+        controller.command.update(about["gaits"][options.gait]["command"])
     controller.command.update(zip(VELOCITIES, options.command or (), strict=False))
     model = mujoco.MjSpec.from_file(str(options.file.with_name(about["simulation"]))).compile()
     robot, route = Simulation(model, about), [] if about["command_ranges"] else about["route"]

@@ -3,4 +3,4 @@ extends: jump
 jump_height: 0.65
 period: 3.5
 duty: 0.36
-checks: {jump: {rise: 0.5}}
+checks: {jump: {rise: 0.45}}

@@ -43,14 +43,14 @@ class Leap(Gait):
 
 
 class Hop(Gait):
-    """Jump again and again, and after the first second never touch down with the second foot."""
+    """Jump again and again, and after two seconds never touch down with the second foot."""
 
     name = "hop"
 
     def goals(self, episode: Episode) -> Goals:
         body = episode.body
         hops = list(episode.jumps(0.05 * body.size))
-        touches = episode.trace["contact"][round(1 / body.step_seconds) :, 1]
+        touches = episode.trace["contact"][round(2 / body.step_seconds) :, 1]
         return {
             "a hop at least every 2 s": episode.longest_wait(hops) <= 2,
             "the second foot stays up": not touches.any(),

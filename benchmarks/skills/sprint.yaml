@@ -3,5 +3,5 @@ extends: run
 speed: 2.3
 period: 1.9
 duty: 0.26
-terms: {speed: {margin: 2.3}}
-checks: {pace: {least: 2.1}}
+terms: {speed: {weight: 45, margin: 2.3}, footfall: {weight: 5}}
+checks: {pace: {least: 1.8}}

@@ -90,6 +90,9 @@ class TD3(DDPG):
         "robot": {"discount": 0.95, "critic.scale": 1, "buffer.n_step": 3},
         "planar biped": {"steps": 80_000, "optimiser": "soap"},
         "planar biped jump": {"steps": 120_000},
+        "planar biped broad-walk": {"steps": 200_000},
+        "repertoire": {"steps": 1_500_000, "eval.keep": "latest"},
+        "planar biped repertoire": {"steps": 600_000},
     }
 
 

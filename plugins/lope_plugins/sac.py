@@ -30,6 +30,9 @@ class SAC(SoftLearner):
         },
         "planar biped": {"steps": 80_000, "optimiser": "soap"},
         "planar biped jump": {"steps": 120_000},
+        "planar biped broad-walk": {"steps": 200_000},
+        "repertoire": {"steps": 1_500_000, "eval.keep": "latest"},
+        "planar biped repertoire": {"steps": 600_000},
     }
 
     def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:

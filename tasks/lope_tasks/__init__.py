@@ -16,7 +16,7 @@ from lope.sim import (
     Task,
     Term,
 )
-from lope_tasks import checks, commands, episodes, events, observations, terms, terrain
+from lope_tasks import checks, commands, episodes, events, gaits, observations, terms, terrain
 from lope_tasks.hidden_state import Pole, Recall, RecallSettings
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
 from lope_tasks.point import Point, PointSettings
@@ -29,7 +29,7 @@ def _read_folder(name: str) -> dict[str, dict[str, Any]]:
 
 @lope.hookimpl
 def lope_task() -> list[Task]:
-    gaits = [
+    for_robots = [
         Task(name, values.pop("summary"), LocomotionSettings(**values))
         for name, values in _read_folder("locomotion").items()
     ]
@@ -38,7 +38,7 @@ def lope_task() -> list[Task]:
     cue = "Give the sign of a cue that was shown some steps ago. It needs memory, and no robot."
     angle = "Hold a pole up, seeing only its angle. It needs memory, and no robot."
     return [
-        *gaits,
+        *for_robots,
         Task("multigoal", four_goals, MultigoalSettings(), Multigoal),
         Task("point", lines, PointSettings(), Point),
         Task("recall", cue, RecallSettings(), Recall),
@@ -48,7 +48,14 @@ def lope_task() -> list[Task]:
 
 @lope.hookimpl
 def lope_command() -> list[type[Command]]:
-    return [commands.Fixed, commands.Ranges, commands.Route]
+    return [
+        commands.Fixed,
+        commands.Ranges,
+        commands.Route,
+        gaits.Gaits,
+        gaits.Practice,
+        gaits.Script,
+    ]
 
 
 @lope.hookimpl
@@ -85,7 +92,7 @@ def lope_event() -> list[type[Event]]:
 
 @lope.hookimpl
 def lope_curriculum() -> list[type[Curriculum]]:
-    return [commands.SpeedRange, terrain.TerrainLevel]
+    return [commands.SpeedRange, commands.Approach, terrain.TerrainLevel]
 
 
 @lope.hookimpl

@@ -1,14 +1,18 @@
 """The stock commands, and the curriculum that widens them."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 import lope
-from lope.sim import Command, Curriculum, LocomotionSettings, Measurements, cone
+from lope.sim import Command, Curriculum, Gait, LocomotionSettings, Measurements, ask, cone
 
 Range = tuple[float, float]
+LAGGING_PACE = 0.25
+CommandName = Literal["speed", "period", "duty", "body_height", "jump_height"]
+OPTIONAL_RANGES = ("period", "duty", "body_height", "jump_height")
 
 
 class Fixed(Command):
@@ -23,13 +27,7 @@ class Fixed(Command):
         return True
 
     def on_start(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
-        body = now.body
-        now.command[rows] = task.speed * body.unit_speed, 0, 0
-        now.period[rows] = task.period * body.unit_time
-        now.duty[rows] = task.duty
-        now.foot_phases[rows] = 0 if task.feet_together else body.foot_phases
-        now.body_height[rows] = task.body_height * body.standing_height
-        now.jump_height[rows] = task.jump_height * body.size
+        ask(now, rows, task.goal)
 
 
 class Ranges(Command):
@@ -59,8 +57,11 @@ class Ranges(Command):
     """The share that turn on the spot, if the ranges include that."""
 
     def varies(self) -> Set[str]:
-        optional = ("period", "duty", "body_height", "jump_height")
-        return {"speed", *(name for name in optional if getattr(self, name))}
+        return {"speed", *(name for name in OPTIONAL_RANGES if getattr(self, name))}
+
+    def gaits(self, task: LocomotionSettings) -> Mapping[str, Gait]:
+        ranges = self.model_dump(include={"sideways", "turn", *OPTIONAL_RANGES}, exclude_none=True)
+        return {self.name: Gait.model_validate(task.goal | ranges | {"speed": self.forward})}
 
     def is_even(self) -> bool:
         return sum(self.sideways) == sum(self.turn) == 0
@@ -152,3 +153,51 @@ class SpeedRange(Curriculum):
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         return cone(now.velocity_error, self.margin * now.body.unit_speed)
+
+
+class Approach(Curriculum):
+    """Move a robot's command from an easier one to the task's own, as it keeps up."""
+
+    name = "approach"
+    first_level: float = Field(default=0.0, ge=0, le=1)
+    """The share of the way at which every robot starts."""
+    step: float = Field(default=0.1, gt=0, le=1)
+    """The share of the way that a fall sets it back."""
+    start: dict[CommandName, float] = {}
+    """The easier command, where it differs. By default the nearest that the parent practised."""
+    seconds: PositiveFloat = 3.0
+    """How long a robot takes to get there if it keeps up. One that lags takes four times that."""
+    margin: PositiveFloat = 0.3
+    """The velocity's error within which it keeps up."""
+
+    def verify_task(self, task: LocomotionSettings) -> None:
+        if not self.start:
+            raise lope.LopeError("it has nowhere to start: give its start, or a broader parent")
+
+    @field_validator("start")
+    @classmethod
+    def _check_start(cls, start: dict[str, float]) -> dict[str, float]:
+        if min(start.get(name, 1) for name in ("period", "duty", "body_height")) <= 0:
+            raise ValueError("a period, duty or body_height must be above 0")
+        return start
+
+    def varies(self) -> Set[str]:
+        return self.start.keys()
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.velocity_error < self.margin * now.body.unit_speed
+
+    def review(
+        self, now: Measurements, task: LocomotionSettings, rows: np.ndarray, fell: np.ndarray
+    ) -> None:
+        level = now.level(self.name)
+        pace = np.where(self(now, task), 1, LAGGING_PACE) * now.body.step_seconds / self.seconds
+        level[rows] = (level + pace - self.step * fell)[rows].clip(0, 1)
+
+    def move(self, now: Measurements, rows: np.ndarray) -> None:
+        """Its levels move within episodes, since a good child needs fewer steps than one lasts."""
+
+    def ease(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        level, goal = now.level(self.name)[rows], task.goal
+        eased = {name: start + level * (goal[name] - start) for name, start in self.start.items()}
+        ask(now, rows, goal | eased)

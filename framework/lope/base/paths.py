@@ -36,6 +36,10 @@ def anchor(name: Any, folder: Path) -> Any:
 def anchor_section(role: str, section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A robot's or a task's settings, with each of their paths anchored."""
     values = {key: anchor(value, folder) for key, value in merge(section, within=(role,)).items()}
+    gaits = values.get("gaits")
+    for gait in gaits.values() if isinstance(gaits, dict) else ():
+        if isinstance(gait, dict) and "extends" in gait:
+            gait["extends"] = anchor(gait["extends"], folder)
     terrain = values.get("terrain")
     if isinstance(terrain, dict) and isinstance(terrain.get("file"), str):
         terrain["file"] = str(folder / os.path.expanduser(terrain["file"]))

@@ -92,6 +92,18 @@ def _depths(node: yaml.Node, depth: int) -> Iterator[int]:
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
     """The mapping in a YAML file."""
+    if not isinstance(content := _read(path), dict | None):
+        raise LopeError(f"{path} must hold `key: value` lines")
+    return content or {}
+
+
+def read_yaml_list(path: str | Path) -> list[Any]:
+    if not isinstance(content := _read(path), list | None):
+        raise LopeError(f"{path} must hold a list, with `- ` before each entry")
+    return content or []
+
+
+def _read(path: str | Path) -> Any:
     try:
         with Path(path).open("rb") as file:
             text = file.read(MOST_BYTES + 1)
@@ -99,10 +111,7 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
         raise LopeError(f"cannot read {path}: {error.strerror}") from None
     if len(text) > MOST_BYTES:
         raise LopeError(f"{path} is larger than {MOST_BYTES >> 10} KiB, too large for settings")
-    content = _parse(text, str(path))
-    if not isinstance(content, dict | None):
-        raise LopeError(f"{path} must hold `key: value` lines")
-    return content or {}
+    return _parse(text, str(path))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

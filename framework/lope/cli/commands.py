@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -32,6 +32,10 @@ Out = Annotated[
 Seconds = Annotated[float | None, Option(metavar="S", help="Stop after this long.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Robot = Annotated[str | None, Option(metavar="NAME|FILE", help="Use this robot instead.")]
+Task = Annotated[str | None, Option(metavar="NAME|FILE", help="Use this task instead.")]
+Script = Annotated[
+    Path | None, Option(metavar="FILE", help="A list of {task: NAME, seconds: S} for one episode.")
+]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting; `lope list NAME` shows them."),
@@ -122,7 +126,8 @@ def evaluate(
     episodes: Annotated[int | None, Option(min=1, metavar="N", help="Episodes to play.")] = None,
     seed: FreshSeed = 0,
     robot: Robot = None,
-    task: Annotated[str | None, Option(metavar="NAME|FILE", help="Use this task instead.")] = None,
+    task: Task = None,
+    script: Script = None,
     as_json: Json = False,
     set_: Set = None,
     plugin: Plugin = None,
@@ -137,6 +142,7 @@ def evaluate(
         seed=seed,
         robot=robot,
         task=task,
+        script=script,
         settings=settings,
         plugins=plugin or [],
     )
@@ -188,20 +194,23 @@ def play(
         Path | None, Option(metavar="FILE", help="Write a .gif or .mp4; needs no display.")
     ] = None,
     seed: FreshSeed = 0,
+    task: Task = None,
+    script: Script = None,
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
-    """Watch a run's best policy in MuJoCo's viewer, or film it."""
+    """Watch a run's best policy in MuJoCo's viewer, or film it. A commanded run takes the keys."""
     from lope.config.unused import refuse_unused
     from lope.runs.playback import record, view
 
     settings = parse_assignments(set_ or [])
     refuse_unused(settings, ["eval.episodes"], "it is for lope eval")
+    options: dict[str, Any] = {"seed": seed, "task": task, "script": script, "settings": settings}
     if video:
-        record(run, video, seed=seed, settings=settings, plugins=plugin or [])
+        record(run, video, **options, plugins=plugin or [])
         print(f"Wrote {video}")
     else:
-        view(run, seed=seed, settings=settings, plugins=plugin or [])
+        view(run, **options, plugins=plugin or [])
 
 
 @app.command()

@@ -13,6 +13,7 @@ from lope.config.task_pieces import with_complete_pieces
 from lope.parts.recipe import Section, settings_of
 from lope.parts.registry import Registry
 from lope.sim import LocomotionSettings, RobotSettings
+from lope.sim.task.gaits import Gait
 from lope.sim.task.settings import BodyKind
 
 Layer = Mapping[str, Any]
@@ -49,6 +50,8 @@ def task_settings(
     """The task for a robot of these kinds, with nothing left to look up."""
     values = _flatten(registry, _top_layer(registry, section), kinds)
     task = validate(LocomotionSettings, merge(_usual_pieces(values), values), "task")
+    gaits = {name: _whole_gait(registry, gait, task, kinds) for name, gait in task.gaits.items()}
+    task = task.model_copy(update={"gaits": gaits})
     if lacking := [kind for kind in task.needs if kind not in kinds]:
         able = [
             other
@@ -64,6 +67,18 @@ def task_settings(
         if kind not in kinds:
             raise LopeError(f"task.gait is for robots with {KINDS[kind]}, and {robot} is not one")
     return with_complete_pieces(registry, task, kinds)
+
+
+def _whole_gait(registry: Registry, gait: Gait, task: LocomotionSettings, kinds: Set[str]) -> Gait:
+    """Its values are by default those of the task that it extends, or else of its own task.
+    Its own task's terms apply in either case."""
+    base = task
+    if gait.extends:
+        base = validate(
+            LocomotionSettings, _flatten(registry, {"extends": gait.extends}, kinds), "task"
+        )
+    given = gait.model_dump(exclude_unset=True, exclude={"extends"})
+    return validate(Gait, merge(base.goal, {"terms": base.terms}, {"terms": task.terms}, given))
 
 
 def stock_ancestry(registry: Registry, role: str, section: Section) -> set[str]:
@@ -132,6 +147,10 @@ def _usual_pieces(values: Layer) -> Layer:
     pieces = merge(LocomotionSettings.defaults())
     if values.get("route"):
         pieces["command"]["route"] = {}
+    gaits, commands = values.get("gaits"), values.get("command")
+    has_gaits = isinstance(gaits, Mapping) and any(each is not None for each in gaits.values())
+    if has_gaits and not commands:
+        pieces["command"]["gaits"] = {}
     if values.get("route") or values.get("walls"):
         pieces["observations"]["place"] = {}
     return pieces

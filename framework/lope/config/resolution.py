@@ -14,6 +14,7 @@ import numpy as np
 from lope.base.errors import LopeError, unknown
 from lope.base.settings import merge, validate
 from lope.base.yaml_files import place_of
+from lope.config.approach import practised, with_approach
 from lope.config.descriptions import set_by_user, stock_ancestry
 from lope.config.inheritance import (
     check_transfer,
@@ -62,6 +63,8 @@ def resolve(
     if parent and (len(parents) > 1 or not learner.improves_policy):
         request = observing_like(parent, request)
     world = resolve_world(registry, request)
+    if parent and len(parents) == 1 and learner.improves_policy:
+        world = with_approach(registry, parent, world)
     inherited = inherited_recipe(registry, learner, parents) if parent else {}
 
     with closing(make_environments(registry, world, 1, 0)) as probe:
@@ -69,6 +72,7 @@ def resolve(
         actions = "discrete" if levels or probe.layout.choices else "continuous"
         tags = _tags(registry, request, world, probe) | machine_tags(request)
         tags |= {actions, "warm"} if parent else {actions}
+        tags |= {"broad-parent"} if parent and practised(registry, parent) else set()
         shortcuts = _shortcuts(registry, request, probe)
     variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
     preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])

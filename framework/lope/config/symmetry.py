@@ -35,7 +35,7 @@ def _obstacle(registry: Registry, config: RunConfig) -> str | None:
     if not (learner.improves_policy and (replays or weighs_by_ratio)):
         return f"{config.algo} learns only from what its policy itself did"
     plain = _without_chance(config.world)
-    with closing(make_locomotion(Locomotion, registry, plain, 2 * TWINS, 0)) as envs:
+    with closing(make_locomotion(Locomotion, registry, plain, 2 * TWINS, 0, training=True)) as envs:
         try:
             confirm_symmetry(envs)
         except Lopsided as reason:

@@ -10,12 +10,21 @@ from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
+class Switch:
+    """Other signs, for the rows in which one column is 0."""
+
+    column: int
+    signs: np.ndarray
+
+
+@dataclass(frozen=True)
 class Reflection:
     """Column i of the mirror image is `signs[i] * x[sources[i]] + offsets[i]`."""
 
     sources: np.ndarray
     signs: np.ndarray
     offsets: np.ndarray
+    switch: Switch | None = None
 
     @classmethod
     def of(cls, sources: ArrayLike | None = None, signs: ArrayLike = 1) -> Reflection:
@@ -38,7 +47,10 @@ class Reflection:
         )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return self.signs * values[..., self.sources] + self.offsets
+        signs = self.signs
+        if self.switch:
+            signs = np.where(values[..., [self.switch.column]] == 0, self.switch.signs, signs)
+        return signs * values[..., self.sources] + self.offsets
 
     def about(self, centre: np.ndarray) -> Reflection:
         """The same, with the offsets that make `centre` its own image."""

@@ -179,6 +179,8 @@ def _scratch_twin(registry: Registry, child: RunConfig, layers: Sequence[Layer])
     """The child's networks, world and evaluations, with the algorithm's own way from nothing."""
     kept = {"algo", "robot", "shortcuts", "observe", "eval", *Recipe.model_fields}
     same = child.model_dump(include=kept)
+    if child.robot and child.task:
+        same["task"] = {"curricula": child.task["curricula"]}
     twin = resolve(registry, [*layers, same, {"init": None, "transfer": None}], [])
     target = "gait" if child.target is None and child.has_target else child.target
     if target is None:

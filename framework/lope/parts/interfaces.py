@@ -274,7 +274,22 @@ class Sampler(ActivePart, ABC):
         seen = memory.recall(observation) if memory else torch.from_numpy(observation)
         with torch.no_grad():
             choice = self.choose(seen.to(self.setup.device))
-        return {name: column.cpu().numpy() for name, column in choice.items()}
+        columns = {name: column.cpu().numpy() for name, column in choice.items()}
+        if self.setup.clock.policy_rate_scale < 1 and self._may_stumble():
+            columns["action"] = self._stumbling(columns["action"])
+        return columns
+
+    def _may_stumble(self) -> bool:
+        setup = self.setup
+        return "replay" in setup.buffer.provides and not (setup.wanted or self.spaces.levels)
+
+    def _stumbling(self, actions: np.ndarray) -> np.ndarray:
+        """A new critic that has seen only a good policy knows no fall, and leads it into one. So
+        while the policy is held back, about half of the environments get noise, each its own."""
+        places = (np.arange(len(actions)) + 0.5) / len(actions)
+        spreads = np.maximum(3 * places - 1.5, 0) * (1 - self.setup.clock.policy_rate_scale)
+        noise = spreads[:, None] * self.rng.standard_normal(actions.shape)
+        return (actions + noise).clip(-1, 1).astype(actions.dtype)
 
 
 class Buffer(ActivePart, ABC):

@@ -112,10 +112,41 @@ def _stage(pairs: Sequence[Pair]) -> Row:
         f"{np.isfinite(warm).sum()} from parent, {np.isfinite(cold).sum()} from scratch"
     )
     verdict = _verdict(warm, cold)
+    if np.median(warm) < np.median(cold) < math.inf:
+        verdict += f", {_gain_in_seconds(pairs)}"
+    row |= _payback(pairs)
     if np.median(warm) < np.median(cold):
         verdict += f"; with pretraining counted, {row.pop('verdict')}"
     row.pop("verdict", None)
     return row | {"verdict": verdict}
+
+
+def _gain_in_seconds(pairs: Sequence[Pair]) -> str:
+    costs = [[cost_to_target(run, "seconds") for run in (p.warm, p.cold)] for p in pairs]
+    warm, cold = np.median(costs, axis=0)
+    return f"{cold / warm:.1f} times fewer seconds" if warm < cold else "no fewer seconds"
+
+
+def _payback(pairs: Sequence[Pair]) -> Row:
+    """How many children like this one save what their ancestors cost."""
+    row = {}
+    for unit, name in UNITS.items():
+        warm, cold, pretraining = np.median(
+            [
+                [cost_to_target(p.warm, unit), cost_to_target(p.cold, unit), _spent(p.warm, unit)]
+                for p in pairs
+            ],
+            axis=0,
+        )
+        children = math.ceil(pretraining / (cold - warm)) if warm < cold < math.inf else None
+        never = "never" if warm >= cold else "unknown, since scratch never met the target"
+        row[f"children that repay the pretraining's {name}"] = f"{children or never}"
+    return row
+
+
+def _spent(run: Run, unit: str) -> float:
+    """By all of its ancestors."""
+    return sum(each.metrics[-1][unit] for each in ancestors(run).values())
 
 
 def _together(families: Sequence[Sequence[Pair]]) -> Row:

@@ -48,7 +48,7 @@ def make_env(
 
 
 def changed_world(
-    registry: Registry, world: World, others: Mapping[str, str], settings: Mapping[str, Any]
+    registry: Registry, world: World, others: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> World:
     """A stored world, but for `others` by role and `settings`. It is observed as before."""
     if strange := merge(settings).keys() - World.model_fields.keys():

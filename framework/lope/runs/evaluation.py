@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lope.base.errors import unknown
+from lope.base.errors import LopeError, unknown
 from lope.base.seeding import seeded_torch, stream_seed
 from lope.base.settings import merge, validate
 from lope.config.schema import RunConfig, World
@@ -19,6 +19,7 @@ from lope.parts.agent import Agent
 from lope.parts.registry import Plugins, Registry
 from lope.runs.environment import changed_world
 from lope.runs.folder import Run, RunPath
+from lope.runs.scripts import script_task
 from lope.runs.trained import SavedPolicy, TrainedPolicy
 from lope.sim import Environments, Outcome, Trace
 
@@ -66,16 +67,27 @@ class Evaluator:
         path: RunPath,
         settings: Mapping[str, Any],
         plugins: Plugins,
-        others: Mapping[str, str] | None = None,
+        robot: Name | None = None,
+        task: Name | None = None,
+        script: Name | None = None,
     ) -> "Evaluator":
-        """A run's best policy in the run's own world, but for `others` by role and `settings`."""
+        """A run's best policy in the run's own world, but for what the other arguments change."""
         run, changes = Run(path), merge(settings)
+        others: dict[str, Any] = {
+            role: os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name
+        }
+        if script is not None:
+            if task:
+                raise LopeError("a script names its own tasks, so give it or a task, and not both")
+            if not run.config.robot:
+                raise LopeError("a script is for Lope's own robots")
+            others["task"] = script_task(script)
         if strange := changes.keys() - {*World.model_fields, "eval"}:
             raise unknown("setting", min(strange), [*World.model_fields, "eval"])
         registry = run.registry(plugins, with_environment=True)
         evaluation = {"eval": changes.pop("eval", {})}
         refuse_unused(evaluation, ("eval.every", "eval.keep"), "it is for training")
-        world = changed_world(registry, run.config.world, others or {}, changes)
+        world = changed_world(registry, run.config.world, others, changes)
         config = validate(RunConfig, merge(run.config.model_dump(), evaluation) | dict(world))
         return cls(registry, config, SavedPolicy(run).build(registry))
 
@@ -112,14 +124,15 @@ def evaluate(
     seed: int = 0,
     robot: Name | None = None,
     task: Name | None = None,
+    script: Name | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> dict[str, Any]:
     """Score a run's best policy on episodes that its training never saw.
 
+    `script` is a file that lists gaits, which follow each other within each episode.
     The result has `return_mean`, `return_std`, `episodes` and, for a robot, its gait figures.
     """
-    named = {role: os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name}
     changes = merge({} if episodes is None else {"eval.episodes": episodes}, settings or {})
-    with closing(Evaluator.of(run, changes, plugins, named)) as evaluator:
+    with closing(Evaluator.of(run, changes, plugins, robot, task, script)) as evaluator:
         return evaluator.score(stream_seed(seed, "lope eval"))

@@ -5,7 +5,7 @@ import shlex
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -18,45 +18,49 @@ from PIL import Image
 from lope.base.errors import LopeError, import_extra
 from lope.base.outputs import check_output, mark, writing_output
 from lope.base.seeding import stream_seed
-from lope.config.world import make_environments
+from lope.config.task_pieces import drawn_gaits
+from lope.config.world import Name, make_environments
 from lope.parts.registry import Plugins
 from lope.runs.evaluation import Evaluator, step_episodes
 from lope.runs.folder import RunPath
+from lope.runs.keyboard import hand_over
 from lope.runs.trained import TrainedPolicy
 from lope.sim.camera import aim
 from lope.sim.task.locomotion import Locomotion
 
 FRAMES_PER_SECOND = 22
-SHORT_SECONDS = 5.0
+SHORT_SECONDS, LONGEST_SECONDS = 5.0, 30.0
 
 
 def record(
     run: RunPath,
     file: Path,
     *,
-    seconds: float = 30.0,
+    seconds: float | None = None,
     seed: int = 0,
+    task: Name | None = None,
+    script: Name | None = None,
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> None:
-    """Film one episode in real time, for at most `seconds`."""
+    """Film one episode in real time, for at most `seconds`: by default 30, or all of a script."""
     write = {".gif": _write_gif, ".mp4": _write_mp4}.get(file.suffix.lower())
     if write is None:
         raise LopeError(f"cannot write {file}: a video's name must end in .gif or .mp4")
     check_output(file, "video")
     if write is _write_mp4:
         import_extra("imageio_ffmpeg", "mp4")
-    evaluator, seed = Evaluator.of(run, settings or {}, plugins), stream_seed(seed, "lope play")
+    evaluator = Evaluator.of(run, settings or {}, plugins, task=task, script=script)
+    seed = stream_seed(seed, "lope play")
     envs = make_environments(evaluator.registry, evaluator.config.world, 1, seed, render=True)
     stride = max(1, round(1 / (FRAMES_PER_SECOND * envs.step_seconds)))
     with closing(envs):
         steps = step_episodes(
             envs, TrainedPolicy(evaluator.agent, seed), evaluator.config.eval.deterministic
         )
-        frames = [
-            envs.render()
-            for _ in islice(steps, 0, max(1, round(seconds / envs.step_seconds)), stride)
-        ]
+        longest = envs.episode_steps * envs.step_seconds if script else LONGEST_SECONDS
+        last = max(1, round((seconds or longest) / envs.step_seconds))
+        frames = [envs.render() for _ in islice(steps, 0, last, stride)]
     with writing_output(file, "video") as aside:
         write(aside, frames, stride * envs.step_seconds)
 
@@ -95,10 +99,16 @@ def _write_mp4(file: Path, frames: Sequence[np.ndarray], frame_seconds: float) -
 
 
 def view(
-    run: RunPath, *, seed: int = 0, settings: Mapping[str, Any] | None = None, plugins: Plugins = ()
+    run: RunPath,
+    *,
+    seed: int = 0,
+    task: Name | None = None,
+    script: Name | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
 ) -> None:
     """Play episodes in a window on the desktop until it is closed. It opens no network port."""
-    evaluator = Evaluator.of(run, settings or {}, plugins)
+    evaluator = Evaluator.of(run, settings or {}, plugins, task=task, script=script)
     if sys.platform == "linux" and not (
         os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
@@ -110,7 +120,9 @@ def view(
         raise LopeError("the viewer shows Lope's own robots; add --video play.gif")
     model, policy = envs.body.model, TrainedPolicy(evaluator.agent, seed)
     data = mujoco.MjData(model)
-    with closing(envs), _window(model, data) as window:
+    gaits = {} if script else drawn_gaits(evaluator.registry, envs.task, training=False)
+    pilot = hand_over(envs, gaits) if gaits else None
+    with closing(envs), _window(model, data, pilot.press if pilot else None) as window:
         aim(window.cam, envs.body, overhead=bool(envs.task.walls))
         window.cam.type, window.cam.trackbodyid = (
             mujoco.mjtCamera.mjCAMERA_TRACKING,
@@ -123,18 +135,24 @@ def view(
                     return
                 with window.lock():
                     mujoco.mj_forward(model, envs.physics.data(0, data))
+                if pilot:
+                    window.set_texts((None, None, *pilot.caption(envs.body)))
                 window.sync()
                 due = max(due + envs.step_seconds, time.perf_counter())
                 time.sleep(max(0, due - time.perf_counter()))
 
 
 @contextmanager
-def _window(model: mujoco.MjModel, data: mujoco.MjData) -> Iterator[Any]:
+def _window(
+    model: mujoco.MjModel, data: mujoco.MjData, on_key: Callable[[int], None] | None
+) -> Iterator[Any]:
     from mujoco import viewer  # It loads the windowing library.
 
     before = set(threading.enumerate())
     try:
-        window = viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False)
+        window = viewer.launch_passive(
+            model, data, key_callback=on_key, show_left_ui=False, show_right_ui=False
+        )
     except RuntimeError as error:
         if "mjpython" not in str(error):
             raise

@@ -2,17 +2,19 @@
 
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from lope.base.settings import validate
+from lope.config.task_pieces import drawn_gaits
 from lope.envs.spaces import Spaces
 from lope.parts.registry import Registry
-from lope.sim import Body, LocomotionSettings
+from lope.sim import Body, Gait, LocomotionSettings
 from lope.sim.robot.isolation import SHAPE_SENSOR
+from lope.sim.task.gaits import in_si_units
 from lope.sim.terrain.seating import standing_on_the_ground
 
 
@@ -22,20 +24,29 @@ def robot_metadata(
     names = spaces.layout.observation_names or ()
     inputs, constants = names[: spaces.sensed_size], names[spaces.sensed_size : spaces.policy_size]
     low, middle, high = body.commands.tolist()
-    ranges = task.command.get("ranges") or {}
+    gaits = drawn_gaits(registry, task, training=False)
+    first = next(iter(gaits.values())).slowest() if gaits else task.goal
+    periods = {end for gait in gaits.values() for end in gait.period} or {task.period}
     return {
         "observation_names": inputs,
         "observations": _observations(registry, body, task, inputs),
         "fixed_command": dict(zip(constants, spaces.layout.constants, strict=True)),
-        "command": _command(body, task),
-        "command_ranges": _velocity_ranges(body, ranges) if ranges else None,
+        "command": _command(body, first),
+        "command_ranges": _velocity_ranges(body, gaits.values()) if gaits else None,
+        "gaits": {
+            name: {
+                "command": _command(body, gait.slowest()),
+                "ranges": _velocity_ranges(body, [gait]),
+            }
+            for name, gait in gaits.items()
+        },
         "route": (body.size * np.array(task.route)).tolist(),
         "joint_names": [body.model.joint(joint).name for joint in body.skeleton.joints],
         "action_names": body.action_names,
         "action_to_command": {"at_minus_one": low, "at_zero": middle, "at_one": high},
         "actuators": [_actuator(body, index) for index in range(body.model.nu)],
         "control_period": body.step_seconds,
-        "clock_period": None if ranges.get("period") else task.period * body.unit_time,
+        "clock_period": periods.pop() * body.unit_time if len(periods) == 1 else None,
         "torso": body.settings.torso,
         "feet": body.feet,
         "standing_qpos": standing_on_the_ground(body).tolist(),
@@ -72,27 +83,17 @@ def _observations(
     return described
 
 
-def _command(body: Body, task: LocomotionSettings) -> dict[str, float]:
-    """The task's own values for the command's columns. Drawn velocities are given as 0."""
-    speed = 0.0 if task.command.get("ranges") else task.speed * body.unit_speed
-    phases = body.foot_phases * (not task.feet_together)
-    return {
-        "forward": speed,
-        "sideways": 0.0,
-        "turn": 0.0,
-        "period": task.period * body.unit_time,
-        "duty": task.duty,
-        **{f"phase/{foot}": phase for foot, phase in zip(body.feet, phases, strict=True)},
-        "body_height": task.body_height * body.standing_height,
-        "jump_height": task.jump_height * body.size,
-    }
+def _command(body: Body, command: Mapping[str, Any]) -> dict[str, float]:
+    """By the names of the command's columns."""
+    values = in_si_units(body, command)
+    phases = zip(body.feet, values.pop("foot_phases"), strict=True)
+    return values | {f"phase/{foot}": phase for foot, phase in phases}
 
 
-def _velocity_ranges(body: Body, ranges: dict[str, Any]) -> dict[str, list[float]]:
-    units = {"forward": body.unit_speed}
-    if not body.skeleton.planar:
-        units |= {"sideways": body.unit_speed, "turn": 1 / body.unit_time}
-    return {name: [unit * end for end in ranges[name]] for name, unit in units.items()}
+def _velocity_ranges(body: Body, gaits: Collection[Gait]) -> dict[str, list[float]]:
+    ends = [in_si_units(body, end) for gait in gaits for end in gait.ends()]
+    names = ["forward"] if body.skeleton.planar else ["forward", "sideways", "turn"]
+    return {name: [pick(end[name] for end in ends) for pick in (min, max)] for name in names}
 
 
 def _actuator(body: Body, index: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from lope.sim.robot.body import Body
 from lope.sim.robot.mirror import ACROSS
 from lope.sim.robot.settings import Robot, RobotSettings
 from lope.sim.task.episode import Episode
+from lope.sim.task.gaits import Gait
 from lope.sim.task.measurements import Measurements
 from lope.sim.task.pieces import (
     Check,
@@ -20,12 +21,15 @@ from lope.sim.task.pieces import (
     Observation,
     Start,
     Term,
+    ask,
 )
+from lope.sim.task.reward import GAIT
 from lope.sim.task.scores import bell, cone, row_means
 from lope.sim.task.settings import LocomotionSettings, Task
 
 __all__ = [
     "ACROSS",
+    "GAIT",
     "Body",
     "Check",
     "Command",
@@ -35,6 +39,7 @@ __all__ = [
     "Episode",
     "Event",
     "FiniteModel",
+    "Gait",
     "LocomotionSettings",
     "Measurements",
     "ModelFields",
@@ -49,6 +54,7 @@ __all__ = [
     "Task",
     "Term",
     "Trace",
+    "ask",
     "bell",
     "cone",
     "row_means",

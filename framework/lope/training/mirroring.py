@@ -62,7 +62,12 @@ class _OnDevice:
         self.sources = torch.tensor(reflection.sources, device=device)
         self.signs = torch.tensor(reflection.signs, device=device).to(dtype)
         self.offsets = torch.tensor(reflection.offsets, device=device).to(dtype)
+        self.switch = reflection.switch
+        if self.switch:
+            self.other_signs = torch.tensor(self.switch.signs, device=device).to(dtype)
 
     def __call__(self, values: Tensor) -> Tensor:
-        sources = self.sources.expand(values.shape)
-        return torch.addcmul(self.offsets, values.gather(-1, sources), self.signs)
+        sources, signs = self.sources.expand(values.shape), self.signs
+        if self.switch:
+            signs = torch.where(values[..., self.switch.column, None] == 0, self.other_signs, signs)
+        return torch.addcmul(self.offsets, values.gather(-1, sources), signs)

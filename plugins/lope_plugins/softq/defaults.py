@@ -93,7 +93,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "discount": 0.95,
         "optimiser": "soap",
         "critic.scale": 1,
-        "buffer.n_step": 3,
+        "buffer": {"n_step": 3, "warmup": 500},
         "learner": FEW_DRAWS | {"temperature.initial": 0.03},
     },
     "many-legged gait": {"steps": 150_000},
@@ -121,6 +121,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "discount": 0.98,
         "learner.temperature.target_entropy": -0.5,
     },
+    # The best of a few episodes would be the one that drew the easiest gaits.
+    "repertoire": {"steps": 1_500_000, "eval.keep": "latest"},
+    "planar biped repertoire": {"steps": 600_000},
+    "steerable biped repertoire": {"steps": 2_500_000},
+    "broad-walk": {"steps": 300_000},
+    "planar biped broad-walk": {"steps": 150_000},
+    "steerable biped broad-walk": {"steps": 900_000},
+    "broad-parent planar biped run": {"steps": 50_000},
+    "broad-parent planar biped jump": {"steps": 70_000},
     "swimmer": {"steps": 100_000, "discount": 0.97},
     # All four goals stay open only while Q is right in all four directions. So the data
     # start wide, and the soft value does not depend on where the policy now goes.

@@ -13,6 +13,7 @@ from lope_tasks.terms.gait import (
     Clearance,
     Footfall,
     Grounded,
+    Squat,
     Stride,
     Together,
 )
@@ -22,6 +23,7 @@ from lope_tasks.terms.travel import (
     AlongY,
     Goal,
     Heading,
+    Level,
     Pose,
     Roam,
     Speed,
@@ -31,8 +33,8 @@ from lope_tasks.terms.travel import (
 )
 
 ALL: list[type[Term]] = [
-    *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Pose),
-    *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Apex),
+    *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Level, Pose),
+    *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Squat, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
     *(Headroom, Still, Righted, Risen, Settled),
 ]

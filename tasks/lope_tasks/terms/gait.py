@@ -112,6 +112,19 @@ class Bounce(GaitTerm):
         return cone(now.velocity[:, 2] - wanted, 1.2 * take_off)
 
 
+class Squat(GaitTerm):
+    """Sink below the commanded height and rise again in each stance, and stay tall between."""
+
+    name = "squat"
+    depth: PositiveFloat = 0.18
+    """How far the centre of mass sinks."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        depth = self.depth * now.body.size
+        sunk = depth * np.sin(np.pi * np.minimum(now.phase / now.duty, 1))
+        return cone(now.height - (now.body_height - sunk), depth)
+
+
 class Apex(GaitTerm):
     """Be on a flight that tops out well above where the feet left the ground."""
 

@@ -113,6 +113,18 @@ class Tall(Term):
         return bell(drop, self.width * now.body.size)
 
 
+class Level(Term):
+    """Hold the commanded height, neither above nor below."""
+
+    name = "level"
+    needs = ("legged",)
+    width: PositiveFloat = 0.05
+    """The error in the centre of mass's height that halves the score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return bell(now.height - now.body_height, self.width * now.body.size)
+
+
 class Pose(Term):
     """Keep the joints near the standing pose."""
 

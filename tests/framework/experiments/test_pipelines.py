@@ -208,8 +208,12 @@ def test_the_comparison_takes_medians_counts_failures_and_says_when_transfer_did
     assert table["run"]["steps to target, from scratch"] == "100 (80 to never)"
     assert table["run"]["seconds to target, with pretraining"] == "60 (55 to 60)"
     assert table["run"]["verdict"] == (
-        "5.0 (4.0 to inf) times fewer steps on only 3 seeds; with pretraining counted, transfer did not help"
+        "5.0 (4.0 to inf) times fewer steps on only 3 seeds, 5.0 times fewer seconds; "
+        "with pretraining counted, transfer did not help"
     )
+    # The walk took 100 steps, and each run saves 80.
+    assert table["run"]["children that repay the pretraining's steps"] == "2"
+    assert table["jump"]["children that repay the pretraining's seconds"] == "never"
     assert table["jump"]["verdict"] == "transfer did not help"
     assert table["all stages"]["steps to target, with pretraining"] == "never (170 to never)"
 

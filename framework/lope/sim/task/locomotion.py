@@ -1,7 +1,8 @@
 """Robots at a task: runs the task's pieces around each step of the physics."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -24,7 +25,8 @@ from lope.sim.task.episode import READINGS, Episode
 from lope.sim.task.judge import summarise, verdict
 from lope.sim.task.measurements import FIELDS, Measurements, Memory
 from lope.sim.task.observer import Observer
-from lope.sim.task.pieces import ModelFields, Observation, Pieces
+from lope.sim.task.pieces import Command, Curriculum, ModelFields, Observation, Pieces, ask
+from lope.sim.task.reward import Reward
 from lope.sim.task.settings import (
     COMMAND_FIELDS,
     LocomotionSettings,
@@ -38,7 +40,7 @@ START_SPREAD = 0.3  # of L, around a place to start on terrain
 
 class Locomotion(Environments):
     unsaved = {
-        *("body", "pieces", "shared", "shares", "steered", "fixed_command", "varies_model"),
+        *("body", "pieces", "shared", "reward", "steered", "varying", "varies_model"),
         *("everyone", "now", "camera", "background", "seating"),
     }
 
@@ -62,13 +64,12 @@ class Locomotion(Environments):
         self.camera: Camera | None = None
         self.seating = Seating(body) if body.terrain else None
 
-        varying = {name for command in pieces.command for name in command.varies()}
-        self.shared = cast(LocomotionSettings, SharedSettings(task, varying))
-        self.fixed_command = not varying
+        changers: list[Command | Curriculum] = [*pieces.command, *pieces.curricula]
+        self.varying = {name for piece in changers for name in piece.varies()}
+        self.shared = cast(LocomotionSettings, SharedSettings(task, self.varying))
         self.steered = any(command.steers for command in pieces.command)
         self.varies_model = False
-        weights = np.array([term.weight for term in pieces.terms])
-        self.shares = weights / weights.sum()
+        self.reward = Reward(pieces.gait_terms or [pieces.terms])
 
         for name in FIELDS:
             physics.field(name)
@@ -94,13 +95,33 @@ class Locomotion(Environments):
         )
 
     def symmetry(self) -> Symmetry:
-        return Symmetry(self.observer.mirror(self.now), self.body.mirror.actions)
+        """Swapping feet that take turns shifts the clock, and swapping feet that move together
+        does not. Where it can, each row decides, and all gaits then share one compiled update."""
+        observer, varies = self.observer, "feet_together" in self.varying
+        reflection = None
+        if self.pieces.gait_terms or not varies:
+            in_turn, together = (
+                self._told(self.task.goal | {"feet_together": each}) for each in (False, True)
+            )
+            reflection = observer.mirror_by_row(in_turn, together, self.shared)
+        return Symmetry(reflection or observer.mirror(self.now), self.body.mirror.actions)
 
     def _constant_columns(self) -> list[float]:
+        """The command, if outside training it never changes."""
         groups = self.observer.of_task
-        if groups and groups[-1].shows_only_command and self.fixed_command:
-            return groups[-1](self.now, self.shared)[0].tolist()
-        return []
+        varies = any(each.varies() for each in self.pieces.command if not each.training_only)
+        if varies or not (groups and groups[-1].shows_only_command):
+            return []
+        eased = bool(self.varying)
+        now = self._told(self.task.goal) if eased else self.now
+        return groups[-1](now, self.shared)[0].tolist()
+
+    def _told(self, command: Mapping[str, Any]) -> Measurements:
+        """This moment as it would be under another command."""
+        memory = copy.deepcopy(self.memory)
+        now = Measurements(self.body, self.physics, memory, self.rng, self.steered)
+        ask(now, self.everyone, command)
+        return now
 
     def restart(self, mask: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(mask)
@@ -124,6 +145,8 @@ class Locomotion(Environments):
         memory.take_off_height[rows] = now.position[rows, 2]
         for command in self.pieces.command:
             command.on_start(now, self.task, rows)
+        for curriculum in self.pieces.curricula:
+            curriculum.ease(now, self.task, rows)
 
     def place(self, rows: np.ndarray) -> None:
         for start in self.pieces.starts:
@@ -171,16 +194,17 @@ class Locomotion(Environments):
         memory.phase %= 1
 
         now = self._measure()
-        scores = {term.name: term(now, task) for term in pieces.terms}
+        reward, scores = self.reward(now, task)
         fell, finished = self.endings()
         for curriculum in pieces.curricula:
             curriculum.review(now, task, rows, fell & mask)
         for command in pieces.command:
             command.on_step(now, self.task, rows)
+        for curriculum in pieces.curricula:
+            curriculum.ease(now, self.task, rows)
         observation = self.observer.observe(now, task, moving, fresh=False)
         observation[self.physics.diverged()] = np.nan  # Which gets the step dropped.
         levels = {f"level/{each.name}": now.level(each.name).copy() for each in pieces.curricula}
-        reward = self.shares @ list(scores.values())
         return Outcome(observation, reward, fell, finished, scores, levels)
 
     def _remember(self, actions: np.ndarray, rows: np.ndarray | slice) -> None:
@@ -228,7 +252,7 @@ class Locomotion(Environments):
             if np.isnan(getattr(self.now, name)).any():
                 raise LopeError(f"no piece of task.command sets now.{name}; keep `fixed` in it")
         pieces = self.pieces
-        answering: list[Any] = [*pieces.terms, *pieces.endings, *pieces.curricula]
+        answering: list[Any] = [*self.reward.terms, *pieces.endings, *pieces.curricula]
         for piece in (*answering, *pieces.observations):
             wanted: tuple[int, ...] = (self.count,)
             if isinstance(piece, Observation):
@@ -237,7 +261,7 @@ class Locomotion(Environments):
                 with np.errstate(all="ignore"):
                     shape = np.shape(piece(self.now, self.shared)) if all(wanted) else wanted
             except LopeError as error:
-                raise LopeError(f"in the {piece.role} {piece.name!r}: {error}") from None
+                raise type(error)(f"in the {piece.role} {piece.name!r}: {error}") from None
             if shape != wanted:
                 raise LopeError(
                     f"the {piece.role} {piece.name!r} gives shape {shape}, not {wanted}"

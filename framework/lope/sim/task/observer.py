@@ -1,12 +1,13 @@
 """Lays out a robot's observation from named groups, with noise and history."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from lope.base.errors import LopeError
 from lope.base.state import Stateful
-from lope.envs.reflection import Reflection
+from lope.envs.reflection import Reflection, Switch
 from lope.sim.robot.body import Body
 from lope.sim.robot.mirror import Lopsided
 from lope.sim.task.measurements import Measurements
@@ -53,13 +54,29 @@ class Observer(Stateful):
             for each in (self.sensed, self.of_task)
         )
 
+    @property
+    def groups(self) -> list[Observation]:
+        """In the order of their columns."""
+        return [*self.sensed * self.readings.shape[1], *self.of_task, *self.privileged]
+
     def mirror(self, now: Measurements) -> Reflection:
         reflections = []
-        for group in [*self.sensed * self.readings.shape[1], *self.of_task, *self.privileged]:
+        for group in self.groups:
             if (reflection := group.mirror(now)) is None:
                 raise Lopsided(f"the observation {group.name!r} has no mirror")
             reflections.append(reflection)
         return Reflection.join(reflections)
+
+    def mirror_by_row(
+        self, usual: Measurements, other: Measurements, task: LocomotionSettings
+    ) -> Reflection | None:
+        """For a mix of two commands, if a column tells them apart by being 0 under `other`."""
+        first, second = (
+            np.concatenate([group(now, task)[0] for group in self.groups]) for now in (usual, other)
+        )
+        if not len(columns := np.flatnonzero((first != 0) & (second == 0))):
+            return None
+        return replace(self.mirror(usual), switch=Switch(int(columns[0]), self.mirror(other).signs))
 
     def observe(
         self, now: Measurements, task: LocomotionSettings, rows: np.ndarray | slice, fresh: bool

@@ -20,6 +20,7 @@ from lope.base.settings import Settings
 from lope.envs.reflection import Reflection
 from lope.sim.robot.body import Body
 from lope.sim.task.episode import Episode
+from lope.sim.task.gaits import Gait, in_si_units
 from lope.sim.task.measurements import Measurements
 from lope.sim.task.settings import COMMAND_FIELDS, BodyKind, LocomotionSettings
 
@@ -47,10 +48,18 @@ class Command(Piece):
     role, section = "command", "command"
     steers: ClassVar[bool] = False
     """Whether its velocities are in the robot's own frame, and not the world's."""
+    training_only: ClassVar[bool] = False
+    """Whether evaluation leaves it out, and so asks for the task's own command."""
+    sets_gait: ClassVar[bool] = False
+    """Whether it keeps `now.memory[GAIT]`, so that each robot is scored by its gait's terms."""
 
     def varies(self) -> Set[str]:
         """What it makes differ between robots. Other pieces may not read those from the task."""
         return COMMAND_FIELDS.keys()
+
+    def gaits(self, task: LocomotionSettings) -> Mapping[str, Gait]:
+        """The ranges that it draws from, for the keyboard, an export and a child's start."""
+        return {}
 
     def is_even(self) -> bool:
         """Whether it asks for left as often as for right, if it asks for either."""
@@ -62,6 +71,15 @@ class Command(Piece):
 
     def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         """These robots have been scored, and are about to observe."""
+
+
+def ask(now: Measurements, rows: np.ndarray | int, command: Mapping[str, Any]) -> None:
+    """Give these robots a command in a task's names and units, such as `task.goal`."""
+    values = in_si_units(now.body, command)
+    for column, name in enumerate(("forward", "sideways", "turn")):
+        now.command[rows, column] = values.pop(name)
+    for name, value in values.items():
+        getattr(now, name)[rows] = value
 
 
 class Term(Piece, ABC):
@@ -183,6 +201,13 @@ class Curriculum(Piece, ABC):
     def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
         return {f"level/{self.name}": self.first_level, f"score/{self.name}": 0.0}
 
+    def varies(self) -> Set[str]:
+        """What of the command `ease` makes differ between robots."""
+        return set()
+
+    def ease(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
+        """Change these robots' commands to suit their levels, after the task's commands."""
+
     def review(
         self, now: Measurements, task: LocomotionSettings, rows: np.ndarray, fell: np.ndarray
     ) -> None:
@@ -227,6 +252,9 @@ class Pieces:
     events: Sequence[Event]
     curricula: Sequence[Curriculum]
     checks: Sequence[Check]
+    gait_terms: Sequence[Sequence[Term]] = ()
+    """Those of each of the task's gaits, which replace `terms` if a command sets a gait."""
 
     def all(self) -> list[Piece]:
-        return [piece for pieces in vars(self).values() for piece in pieces]
+        lists = [getattr(self, kind.section) for kind in PIECE_KINDS] + [*self.gait_terms]
+        return [piece for pieces in lists for piece in pieces]

@@ -21,11 +21,10 @@ from lope.base.errors import LopeError, unknown
 from lope.base.settings import Settings, merge
 from lope.envs.environments import Environments
 from lope.sim.scene import Wall
+from lope.sim.task.gaits import Gait, PieceSettings
 from lope.sim.terrain.settings import TerrainSettings
 
 BodyKind = Literal["legged", "one-legged", "biped", "many-legged", "swimmer", "planar", "steerable"]
-PieceSettings = dict[str, dict[str, Any] | None]
-"""Pieces by name, each with its settings; null removes one."""
 
 # The task's settings that make up its command, and where `now` has each robot's own.
 COMMAND_FIELDS = {
@@ -104,6 +103,8 @@ class LocomotionSettings(Settings):
     """The height to hold the centre of mass at, as a share of its standing height."""
     jump_height: NonNegativeFloat = 0.0
     """How far the centre of mass should rise after take-off."""
+    gaits: dict[str, Gait] = {}
+    """Further ways of moving, each with its command and terms. One is drawn after another."""
 
     observe: ObservationSettings = ObservationSettings()
     """Defaults for a run's `observe`."""
@@ -134,15 +135,25 @@ class LocomotionSettings(Settings):
     def _take_short_forms(cls, values: Any) -> Any:
         return cls.spell_out(values) if isinstance(values, Mapping) else values
 
+    @field_validator("gaits", mode="before")
+    @classmethod
+    def _drop_null_gaits(cls, gaits: Any) -> Any:
+        if not isinstance(gaits, Mapping):
+            return gaits
+        return {name: gait for name, gait in gaits.items() if gait is not None}
+
+    @property
+    def goal(self) -> dict[str, Any]:
+        """The task's own command."""
+        return {name: getattr(self, name) for name in COMMAND_FIELDS}
+
     @classmethod
     def spell_out(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """Replace short forms. `speed: 3` among the terms is one for `speed: {weight: 3}`."""
         plain = {key: value for key, value in values.items() if key not in cls.short_forms}
-        if isinstance(terms := plain.get("terms"), Mapping):
-            plain["terms"] = {
-                name: term if isinstance(term, Mapping | None) else {"weight": term}
-                for name, term in terms.items()
-            }
+        plain = _with_weights(plain)
+        if isinstance(gaits := plain.get("gaits"), Mapping):
+            plain["gaits"] = {name: _with_weights(gait) for name, gait in gaits.items()}
         match plain.get("terrain", {}):
             case None:
                 plain["terrain"] = {"kind": "flat", "file": None}
@@ -152,6 +163,20 @@ class LocomotionSettings(Settings):
                 plain["terrain"] = {"kind": kind} | others
         deeper = {path: values[key] for key, path in cls.short_forms.items() if key in values}
         return merge(plain, deeper)
+
+
+def _with_weights(values: Any) -> Any:
+    if not (isinstance(values, Mapping) and isinstance(values.get("terms"), Mapping)):
+        return values
+    terms = {
+        name: term if isinstance(term, Mapping | None) else {"weight": term}
+        for name, term in values["terms"].items()
+    }
+    return {**values, "terms": terms}
+
+
+class VaryingCommand(LopeError):
+    """A piece has read from the task what differs between its robots."""
 
 
 class SharedSettings:
@@ -167,7 +192,7 @@ class SharedSettings:
 
     def __getattr__(self, name: str) -> Any:
         if name in COMMAND_FIELDS:
-            raise LopeError(
+            raise VaryingCommand(
                 f"task.{name} differs between this task's robots; read now.{COMMAND_FIELDS[name]}"
             )
         raise AttributeError(f"a task has no setting {name!r}")

@@ -69,7 +69,8 @@ def _share_memory(envs: Locomotion, mirror: Mirror) -> None:
     memory.phase[:] = envs.rng.random(envs.count)
     for rows in vars(memory).values():
         rows[half:] = rows[:half]
-    memory.phase[half:] = (memory.phase[half:] + mirror.clock_shift(memory.foot_phases)) % 1
+    shifts = [mirror.clock_shift(phases) for phases in memory.foot_phases[half:]]
+    memory.phase[half:] = (memory.phase[half:] + shifts) % 1
     if all(command.is_even() for command in envs.pieces.command):
         memory.command[half:, 1:] *= -1
     envs.load_state_dict(envs.state_dict())

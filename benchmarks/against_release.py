@@ -5,8 +5,6 @@
 `stepping` needs Menagerie's Go1 and G1. Each result is added to results/against_release.jsonl.
 """
 
-import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -20,11 +18,11 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from records import parser_of, record
 
 import lope
 
 ROOT = Path(__file__).resolve().parents[1]
-RESULTS = ROOT / "benchmarks/results/against_release.jsonl"
 RELEASE = "7cfaa5c"
 PACKAGE_FOLDERS = ("framework", "plugins", "robots", "tasks")
 REPEATS, DEMO_SEEDS = 3, (701, 702, 703, 704, 705)
@@ -110,13 +108,6 @@ def run_in(tree: Path, *words: object, **variables: str) -> str:
     ).stdout
 
 
-def record(row: dict) -> None:
-    line = json.dumps(json.loads(json.dumps(row), parse_float=lambda text: round(float(text), 3)))
-    print(line, flush=True)
-    with RESULTS.open("a") as file:
-        print(line, file=file)
-
-
 def compare(release: Path, measure: Callable[..., float], *arguments: object) -> None:
     call = f"from against_release import *; print({measure.__name__}(*{arguments!r}))"
     code = f"import sys; sys.path.append({str(ROOT / 'benchmarks')!r}); {call}"
@@ -125,12 +116,13 @@ def compare(release: Path, measure: Callable[..., float], *arguments: object) ->
     )
     released, now = rates.T
     record(
+        "against_release",
         {
             measure.__name__: arguments,
             "release": released.tolist(),
             "now": now.tolist(),
             "ratio": np.median(now / released),
-        }
+        },
     )
 
 
@@ -161,7 +153,7 @@ def demo(release: Path) -> None:
         for stage in ("walk", "run", "jump") if label == "warm" else ():
             result = lope.evaluate(out / stage, episodes=20)
             row[stage] = {key: result[key] for key in GAIT_FIGURES}
-        record(row)
+        record("against_release", row)
 
     Path("cache").mkdir()
     caches = dict.fromkeys(("XDG_CACHE_HOME", "TMPDIR"), str(Path("cache").resolve()))
@@ -174,9 +166,7 @@ def demo(release: Path) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (updates, stepping, acting, demo)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_of(__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--keep", type=Path, help="a new folder in which the runs stay")
     options = parser.parse_args()

@@ -9,27 +9,28 @@ can take one of these commands, and its `seconds` leave out any compile. The sui
 exception: it times the whole `lope train` command on all cores, so run it on a quiet machine.
 """
 
-import argparse
-import json
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from records import case_parser, run_cases
+
 import lope
 
-RESULTS = Path(__file__).parent / "results" / "learning.jsonl"
 RUNS = Path("runs/benchmarks")
 GAITS = ("walk", "run", "jump")
 # A case adds hundreds to these where the lower ones have informed its defaults.
 SEEDS = (101, 102, 103)
+SHOWN = (
+    *("steps", "seconds", "command_seconds", "first_met_seconds", "return_mean"),
+    *("episodes_met", "target_met", "missed", "falls", "goal_shares"),
+    *("speed", "flight_share", "jump_height", "cost_of_transport", "speed_error", "turn_error"),
+)
 
 
 @dataclass
@@ -88,70 +89,18 @@ def measure(case: Case) -> dict[str, Any]:
     command = [sys.executable, "-m", "lope", "train", *words, "--out", str(out)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     whole, metrics = time.perf_counter() - started, lope.Run(out).metrics
-    row = {"case": case.name, "steps": metrics[-1]["step"], "seconds": metrics[-1]["seconds"]}
+    row = {"steps": metrics[-1]["step"], "seconds": metrics[-1]["seconds"]}
     if case.suite == "walks":
         met = (each["seconds"] for each in metrics if each.get("target_met"))
         row |= {"command_seconds": whole, "first_met_seconds": next(met, None)}
     return row | lope.evaluate(out, episodes=case.episodes, settings=case.eval_settings)
 
 
-def recorded() -> dict[str, dict[str, Any]]:
-    rows = map(json.loads, RESULTS.read_text().splitlines()) if RESULTS.exists() else []
-    return {row["case"]: row for row in rows}
-
-
-def print_table(rows: list[dict[str, Any]]) -> None:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row["case"].rpartition("/")[0]].append(row)
-    for name, seeds in groups.items():
-        seconds = statistics.median(row["seconds"] for row in seeds)
-        print(f"{name}: {seeds[0]['steps']:,} steps, {seconds:.0f} s")
-        for key in (
-            "return_mean",
-            "command_seconds",
-            "first_met_seconds",
-            "episodes_met",
-            "target_met",
-            "speed",
-            "flight_share",
-            "jump_height",
-            "cost_of_transport",
-            "falls",
-            "speed_error",
-            "turn_error",
-            "missed",
-            "goal_shares",
-        ):
-            if key in seeds[0]:
-                print(f"  {key:18}", *(row[key] for row in seeds))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("patterns", nargs="+", help="shell-style patterns of case names")
+if __name__ == "__main__":
+    parser = case_parser(__doc__)
     parser.add_argument(
         "--models", nargs="+", type=Path, default=[], help="for the suite `imported`"
     )
-    parser.add_argument("--table", action="store_true", help="train nothing")
     options = parser.parse_args()
-    chosen = [
-        case
-        for case in cases(options.models)
-        if any(fnmatch(case.name, each) for each in options.patterns)
-    ]
-    for case in chosen:
-        if not options.table and case.name not in recorded():
-            row = json.loads(
-                json.dumps(measure(case)), parse_float=lambda text: round(float(text), 3)
-            )
-            with RESULTS.open("a") as file:
-                print(json.dumps(row), file=file)
-    results = recorded()
-    print_table([results[case.name] for case in chosen if case.name in results])
-
-
-if __name__ == "__main__":
-    main()
+    by_name = {case.name: case for case in cases(options.models)}
+    run_cases("learning", by_name, lambda name: measure(by_name[name]), options, SHOWN)

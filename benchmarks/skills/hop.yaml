@@ -5,4 +5,5 @@ period: 2.0
 duty: 0.5
 jump_height: 0.15
 terms: {together: null, footfall: null, raised: {weight: 14}}
+endings: {touchdown: {}}
 checks: {hop: {}}

@@ -1,6 +1,6 @@
 summary: Bound forward with the feet together, at twice a walk's speed.
 extends: jump
 gait: null
-speed: 0.9
-terms: {speed: {weight: 25, margin: 0.9}, together: {weight: 20}}
+speed: 0.8
+terms: {speed: {weight: 14, margin: 0.9}, apex: {weight: 20}, together: {weight: 14}, footfall: {weight: 6}}
 checks: {leap: {}, pace: {least: 0.6}}

@@ -1,11 +1,11 @@
-"""The term and the checks that the suite's skills need. Speeds are in u, and lengths in L."""
+"""The pieces that the suite's skills need. Speeds are in u, and lengths in L."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 import lope
-from lope.sim import Check, Episode, LocomotionSettings, Measurements, Term
+from lope.sim import Check, Ending, Episode, LocomotionSettings, Measurements, Term
 from lope_tasks.checks import Gait, Goals
 
 
@@ -17,6 +17,15 @@ class Raised(Term):
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         gap = (now.foot_clearance[:, 1] - now.foot_clearance[:, 0]) / (0.2 * now.body.size)
         return (gap.clip(0, 1) + 1) / 2 * ~now.contact[:, 1]
+
+
+class Touchdown(Ending):
+    """Putting the second foot down after the first second counts as a fall."""
+
+    name = "touchdown"
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.contact[:, 1] & (now.elapsed * now.body.step_seconds > 1)
 
 
 class Pace(Check):
@@ -60,6 +69,11 @@ class Hop(Gait):
 @lope.hookimpl
 def lope_term() -> list[type[Term]]:
     return [Raised]
+
+
+@lope.hookimpl
+def lope_ending() -> list[type[Ending]]:
+    return [Touchdown]
 
 
 @lope.hookimpl

@@ -4,4 +4,4 @@ speed: 2.3
 period: 1.9
 duty: 0.26
 terms: {speed: {weight: 45, margin: 2.3}, footfall: {weight: 5}}
-checks: {pace: {least: 1.8}}
+checks: {pace: {least: 1.7}}

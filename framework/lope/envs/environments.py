@@ -69,8 +69,8 @@ class Environments(Stateful, ABC):
     """Hears of each step, while the state that it led to still stands."""
     fall_outside: Mapping[int, tuple[float, float]] = {}
     """Ranges for observation columns, outside which an episode terminates."""
-    cut_at = math.inf
-    """The age at which episodes are truncated, if that is before `episode_steps`."""
+    cut_at: float | np.ndarray = math.inf
+    """The age at which episodes, or each one's, are truncated, if that is before `episode_steps`."""
 
     def __init__(self, count: int, seed: int, episode_steps: int) -> None:
         self.count, self.episode_steps = count, episode_steps
@@ -120,7 +120,7 @@ class Environments(Stateful, ABC):
         for column, (low, high) in self.fall_outside.items():
             reading = outcome.observation[:, column]
             outcome.terminated |= (reading < low) | (reading > high)
-        outcome.truncated |= self.elapsed >= min(self.episode_steps, self.cut_at)
+        outcome.truncated |= self.elapsed >= np.minimum(self.episode_steps, self.cut_at)
         outcome.stepped, outcome.valid = mask, mask & finite
         outcome.ended = mask & (outcome.terminated | outcome.truncated | ~finite)
         self.observation = outcome.observation

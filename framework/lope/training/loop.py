@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from lope.base.errors import LopeError
@@ -126,15 +128,23 @@ class Training(Stateful):
         self.window.read(self.clock.step)
 
     def _collect_and_learn(self) -> None:
-        if self.config.restart_after:
-            self.envs.cut_at = self.config.restart_after(self.clock)
         replays = "replay" in self.buffer.provides
+        restart_after = self.config.restart_after
+        self.envs.cut_at = restart_after(self.clock) if restart_after else math.inf
+        if self.clock.policy_rate_scale < 1 and not replays:
+            self._stagger_episodes()
         self.sampler.start_round()
         self._collect(meanwhile=self._learn if replays else None)
         while not self.sampler.round_complete():
             self._collect()
         if not replays:
             self._learn()
+
+    def _stagger_episodes(self) -> None:
+        """A good policy never falls, so all its episodes would start at once. With no replay it
+        would forget in between how to start. So while it is held back, they differ in length."""
+        shares = np.arange(1, self.envs.count + 1) / self.envs.count
+        self.envs.cut_at = np.minimum(self.envs.cut_at, shares * self.envs.episode_steps)
 
     def _collect(self, meanwhile: Callable[[], None] | None = None) -> None:
         columns, outcome = self.sampler.collect(meanwhile)

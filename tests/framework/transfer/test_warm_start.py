@@ -270,3 +270,23 @@ def test_a_warm_epsilon_greedy_run_acts_like_its_parent():
         np.mean(stored["action"][:200, 0] == lope.load(parent).act(stored["observation"][:200]))
         > 0.95
     )
+
+
+@pytest.mark.parametrize(("warm_up", "noisy"), [(10_000, 8), (0, 0)])
+def test_half_of_the_robots_stumble_while_a_new_critic_warms_up(warm_up, noisy, walked):
+    settings = {"algo": "td3", "sampler.sigma": 0, "transfer.distil_steps": 8, "envs": 16}
+    settings |= {"transfer.critic_warmup": warm_up}
+    child = lope.train("walker", "walk", init=walked, steps=24, settings=settings)
+    stored = child.load_checkpoint()["buffer"]["columns"]
+    intended = lope.load(child).act(stored["observation"][:16])
+    assert (np.abs(stored["action"][:16] - intended).max(1) > 1e-3).sum() == noisy
+
+
+@pytest.mark.parametrize(("warm_up", "ages"), [(10_000, [0, 0, 10, 10]), (0, [10] * 4)])
+def test_a_held_policy_with_no_replay_keeps_seeing_starts(warm_up, ages):
+    settings = {"envs": 4, "buffer.length": 10, "eval.episodes": 1}
+    settings |= {"env_options.max_episode_steps": 20}
+    parent = lope.train("Pendulum-v1", algo="ppo", steps=1, settings=settings)
+    settings |= {"transfer.critic_warmup": warm_up}
+    child = lope.train("Pendulum-v1", init=parent, steps=40, settings=settings)
+    assert child.load_checkpoint()["envs"]["elapsed"].tolist() == ages

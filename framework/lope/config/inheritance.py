@@ -104,6 +104,8 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
             "the policy does not fit: an action is a servo's angle for one of the two robots and "
             f"not for the other; set robot.servos={str(parent.robot['servos']).lower()}"
         )
+    if config.transfer.teacher and (config.source or config.components or "policy" not in carry):
+        raise LopeError("transfer.teacher needs one parent, and a policy to carry and train")
     if config.source or not config.policy:
         return
     if (parent.levels, parent.normalise) != (config.levels, config.normalise):
@@ -117,6 +119,8 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
     lost = (
         "it is not in transfer.carry" if "critic" not in carry else critic_mismatch(parent, config)
     )
+    if config.transfer.teacher and through_q:
+        raise LopeError(f"a policy that acts through Q, as in {config.algo}, cannot be a student")
     if "policy" in carry and through_q and lost:
         raise LopeError(f"this run's policy acts through the critic, which does not carry: {lost}")
     for role, count in config.transfer.frozen.items():

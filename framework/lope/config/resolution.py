@@ -26,6 +26,7 @@ from lope.config.inheritance import (
 )
 from lope.config.machine_defaults import check_backend, machine_defaults, machine_tags
 from lope.config.schema import RunConfig, TransferSettings, World
+from lope.config.student import is_student, student_defaults
 from lope.config.symmetry import uses_symmetry
 from lope.config.unused import check_used
 from lope.config.world import make_environments, resolve_world
@@ -53,7 +54,9 @@ def resolve(
     """`parents` are the configs of the runs that the layers name as `init` and `compose_with`."""
     parent = parents[0] if parents else None
     if parent:
-        layers = [inherited_world(parent, stack(registry, layers)), *layers]
+        given = stack(registry, layers)
+        student = student_defaults(parent, given) if is_student(given) else {}
+        layers = [merge(inherited_world(parent, given), student), *layers]
     request = stack(registry, layers)
     if strange := [key for key in request if key not in RunConfig.model_fields]:
         error = unknown("setting", str(strange[0]), _setting_names(registry, request))
@@ -220,7 +223,8 @@ def _fitted_defaults(config: RunConfig, parent: RunConfig | None) -> Layer:
     steps = config.steps
     # A replay buffer serves nothing during its own warm-up.
     warm_up = max(steps // 10, 2 * (config.buffer or {}).get("warmup", 0))
-    return {
+    teaching = {"transfer.distil_steps": max(1, steps // 2)} if config.transfer.teacher else {}
+    return teaching | {
         "horizon": steps,
         "log_every": max(1, steps // 100),
         # A warm start or a target is judged by when a level is reached, which takes finer steps.

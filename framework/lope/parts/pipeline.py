@@ -22,6 +22,8 @@ class Stage(Settings):
     """An algorithm in place of the pipeline's, or else of the parent's."""
     parent: str | None = None
     """The stage to start from."""
+    teacher: str | None = None
+    """A stage that teaches this one, whose policy has only onboard senses."""
     compose: tuple[str, str] | None = None
     """Two stages whose soft Q-functions to average, in place of training."""
     steps: PositiveInt | None = None
@@ -33,12 +35,15 @@ class Stage(Settings):
 
     @property
     def parents(self) -> tuple[str, ...]:
-        return self.compose or ((self.parent,) if self.parent else ())
+        source = self.parent or self.teacher
+        return self.compose or ((source,) if source else ())
 
     @model_validator(mode="after")
-    def _check_composition(self) -> Self:
+    def _check_sources(self) -> Self:
         if self.compose and (self.parent or self.steps or self.target is not None):
             raise ValueError("a stage that composes takes no parent, steps or target")
+        if self.teacher and (self.parent or self.compose):
+            raise ValueError("a stage with a teacher takes no parent, and composes nothing")
         return self
 
 

@@ -1,4 +1,4 @@
-"""Teaching a policy to act like one of another kind."""
+"""Teaching a policy to act like one of another kind, or with other senses."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from lope.parts.interfaces import Policy
 from lope.sim import Environments
 from lope.transfer.matching import Match
 
-ROUNDS, UPDATES_PER_ROUND, BATCH_SIZE = 4, 300, 256
+LEAST_ROUNDS, MOST_STEPS_PER_ROUND = 4, 5000
+UPDATES_PER_ROUND, BATCH_SIZE = 300, 256
 # What a pupil that explores through its own noise keeps of it, if the teacher has none.
 LEAST_SPREAD = 0.15
 
@@ -25,7 +26,8 @@ Rows = dict[str, Tensor]
 def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps: int) -> int:
     """Fit the pupil on states that the teacher visits, and then on its own (DAgger, Ross et al.
     2011), so that it learns to recover from its own errors. Returns the steps taken."""
-    clock, policy = Clock(horizon=ROUNDS * UPDATES_PER_ROUND), pupil.policy
+    rounds = max(LEAST_ROUNDS, math.ceil(steps / MOST_STEPS_PER_ROUND))
+    clock, policy = Clock(horizon=rounds * UPDATES_PER_ROUND), pupil.policy
     optimiser = Optimiser(policy, Schedule(start=3e-3, end=2e-4), clock=clock)
 
     def teach(observation: Tensor, noise: Tensor) -> Tensor:
@@ -45,9 +47,12 @@ def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps
         return _attempt(policy, state["pupil_sees"], noise)
 
     lessons, tour = list[Rows](), _Tour(teacher, pupil, match, envs)
-    steps_per_round = math.ceil(steps / ROUNDS / envs.count)
-    for _ in range(ROUNDS):
+    steps_per_round = math.ceil(steps / rounds / envs.count)
+    for _ in range(rounds):
         states = tour.visit(act, steps_per_round)
+        if not lessons:  # A column that the teacher lacks reads 0 until it has statistics.
+            pupil.normaliser.observe(states["pupil_sees"][:, : envs.observation.shape[1]].numpy())
+            pupil.normaliser.refresh()
         noise = torch.randn(len(states["pupil_sees"]), policy.spaces.action_size)
         with torch.no_grad():
             for each in (noise, -noise):
@@ -58,7 +63,7 @@ def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps
             loss = _loss(policy, observation, taught["noise"][rows], taught["action"][rows])
             optimiser.minimise(loss)
             clock.step += 1
-    return ROUNDS * steps_per_round * envs.count
+    return rounds * steps_per_round * envs.count
 
 
 def _joined(pieces: list[Rows]) -> Rows:

@@ -56,6 +56,14 @@ class Match:
             [name for at, name in enumerate(before[: self.old.policy_size]) if at not in kept],
         )
 
+    def check_parent_sees_all(self) -> None:
+        names = (self.old.layout.observation_names or ())[: self.old.policy_size]
+        if lost := [name for at, name in enumerate(names) if at not in self.columns]:
+            raise LopeError(
+                f"the teacher acts on {lost[0]!r}, which this run does not observe; add its group "
+                "to observe.critic, or for a past reading to observe.policy and observe.history"
+            )
+
     def as_parent_sees(self, observation: Tensor, normaliser: Normaliser) -> Tensor:
         """The child's observations in the parent's layout; what they lack stands at its mean."""
         known = self.columns != NEW

@@ -79,7 +79,9 @@ class WarmStart:
             )
 
     def _carry_policy(self, teacher: Agent, agent: Agent, match: Match) -> None:
-        if _same_policy(teacher.recipe, agent.recipe) and _copy("policy", teacher, agent, match):
+        if self.config.transfer.teacher:
+            match.check_parent_sees_all()
+        elif _same_policy(teacher.recipe, agent.recipe) and _copy("policy", teacher, agent, match):
             gained, lost = match.policy_changes()
             gained += ["memory"] if agent.recipe.memory and not teacher.recipe.memory else []
             added, dropped = _groups(gained), _groups(lost)
@@ -95,9 +97,16 @@ class WarmStart:
             return
         seed = stream_seed(self.config.seed, "distillation")
         world, steps = self.config.world, self.config.transfer.distil_steps
-        with closing(
-            make_environments(self.registry, world, DISTILLING_ENVIRONMENTS, seed)
-        ) as envs:
+        _clear_untrained_inputs(agent)  # Distilling gives the normaliser its first look at them.
+        envs = make_environments(
+            self.registry,
+            world,
+            DISTILLING_ENVIRONMENTS,
+            seed,
+            training=True,
+            shortcuts=self.config.shortcuts,
+        )
+        with closing(envs):
             taken = distil(teacher, agent, match, envs, steps)
         agent.setup.clock.step += taken
         if taken >= self.config.steps:

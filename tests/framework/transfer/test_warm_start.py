@@ -273,12 +273,13 @@ def test_a_warm_epsilon_greedy_run_acts_like_its_parent():
 
 
 @pytest.mark.parametrize(("warm_up", "noisy"), [(10_000, 8), (0, 0)])
-def test_half_of_the_robots_stumble_while_a_new_critic_warms_up(warm_up, noisy, walked):
-    settings = {"algo": "td3", "sampler.sigma": 0, "transfer.distil_steps": 8, "envs": 16}
+def test_half_of_the_environments_stumble_while_a_new_critic_warms_up(warm_up, noisy):
+    settings = {"sampler.sigma": 0, "envs": 16, "eval.episodes": 1}
+    parent = lope.train("Pendulum-v1", algo="td3", steps=1, settings=settings)
     settings |= {"transfer.critic_warmup": warm_up}
-    child = lope.train("walker", "walk", init=walked, steps=24, settings=settings)
+    child = lope.train("Pendulum-v1", init=parent, steps=16, settings=settings)
     stored = child.load_checkpoint()["buffer"]["columns"]
-    intended = lope.load(child).act(stored["observation"][:16])
+    intended = lope.load(parent).act(stored["observation"][:16]) / 2
     assert (np.abs(stored["action"][:16] - intended).max(1) > 1e-3).sum() == noisy
 
 

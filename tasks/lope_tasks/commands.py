@@ -1,7 +1,7 @@
 """The stock commands, and the curriculum that widens them."""
 
 from collections.abc import Mapping, Set
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
@@ -51,6 +51,8 @@ class Ranges(Command):
     """The rise after take-off."""
     seconds: PositiveFloat = 5.0
     """The time between new commands."""
+    training_seconds: PositiveFloat | None = None
+    """That time in training, if it differs. More changes show what the command is worth."""
     zero_share: float = Field(default=0.1, ge=0, le=1)
     """The share of commands that are exactly zero, if the ranges include that."""
     pivot_share: float = Field(default=0.1, ge=0, le=1)
@@ -66,9 +68,14 @@ class Ranges(Command):
     def is_even(self) -> bool:
         return sum(self.sideways) == sum(self.turn) == 0
 
+    def in_training(self) -> Self:
+        return self.model_copy(update={"seconds": self.training_seconds or self.seconds})
+
+    def is_due(self, now: Measurements) -> np.ndarray:
+        return now.elapsed % self.steps_in(self.seconds, now.body) == 0
+
     def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
-        body = now.body
-        due = rows[now.elapsed[rows] % max(1, round(self.seconds / body.step_seconds)) == 0]
+        body, due = now.body, rows[self.is_due(now)[rows]]
         if not len(due):
             return
 

@@ -28,6 +28,9 @@ class GaitCommand(Command, ABC):
     def is_even(self) -> bool:
         return True
 
+    def is_due(self, now: Measurements) -> np.ndarray:
+        return now.elapsed >= now.memory["gait_until"]
+
     @abstractmethod
     def following(
         self, now: Measurements, task: LocomotionSettings, rows: np.ndarray
@@ -39,8 +42,7 @@ class GaitCommand(Command, ABC):
         self.on_step(now, task, rows)
 
     def on_step(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
-        until = now.memory["gait_until"]
-        due = rows[now.elapsed[rows] >= until[rows]]
+        due = rows[self.is_due(now)[rows]]
         if not len(due):
             return
         gaits = list(task.gaits.values())
@@ -48,7 +50,7 @@ class GaitCommand(Command, ABC):
         for row in due:
             gait = gaits[now.memory[GAIT][row]]
             ask(now, row, gait.draw(now.rng))
-            until[row] += max(1, round(gait.seconds / now.body.step_seconds))
+            now.memory["gait_until"][row] += self.steps_in(gait.seconds, now.body)
 
 
 class Gaits(GaitCommand):

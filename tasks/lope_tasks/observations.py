@@ -307,6 +307,24 @@ class DynamicsFactors(Observation):
         return now.memory["dynamics_factors"]
 
 
+class Lag(Observation):
+    """This episode's delay of actions, in control steps."""
+
+    name = "delay"
+
+    def initial_memory(self, body: Body) -> Mapping[str, ArrayLike]:
+        return {"delay": 0}
+
+    def columns(self, body: Body) -> Sequence[str]:
+        return ["steps"]
+
+    def mirror(self, now: Measurements) -> Reflection:
+        return Reflection.unchanged(1)
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        return now.memory["delay"][:, None]
+
+
 class CommandShown(Observation):
     """What is asked of the robot. One with no legs sees only the velocity."""
 
@@ -343,5 +361,5 @@ class CommandShown(Observation):
 
 ALL: list[type[Observation]] = [
     *(Height, Up, Velocity, Spin, Heading, Angle, Rate, Activation, Contact, Clock, Action),
-    *(Place, DynamicsFactors, CommandShown),
+    *(Place, DynamicsFactors, Lag, CommandShown),
 ]

@@ -96,6 +96,17 @@ def test_a_rollout_links_each_row_to_its_successor(events):
     assert buffer.steps == []
 
 
+def test_replay_leaves_out_a_step_after_which_the_command_is_redrawn():
+    buffer = make(Replay, n_step=3, batch_size=200, warmup=0)
+    for step in range(5):
+        row = {"observation": [step], "next_observation": [step + 1], "reward": 1.0, "env": 0}
+        row |= {"discount": 1.0, "terminated": False, "first": step == 0, "redrawn": step == 2}
+        buffer.add({name: np.array([value]) for name, value in row.items()})
+    batch = buffer.sample()
+    spans = torch.cat([batch.observation, batch.next_observation], 1).unique(dim=0)
+    assert spans.tolist() == [[0, 2], [1, 2], [3, 5], [4, 5]]
+
+
 def test_replay_waits_for_its_warm_up_and_keeps_its_ratio():
     buffer = make(Replay, warmup=30, updates_per_step=0.25)
     feed(buffer, [("on",) * ENVS] * 9)

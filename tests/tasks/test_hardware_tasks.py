@@ -51,10 +51,10 @@ def test_the_joystick_has_a_wide_range_and_a_real_robots_senses(make, robot, sha
     assert widest == pytest.approx([0.9 * share, 0.5 * share, 0.21], rel=0.05)
     sensed = {"up", "spin", "angle", "rate", "clock", "action"}
     assert groups(layout.observation_names[: -layout.critic_only]) == {
-        past + name for name in sensed for past in ("", "past1/", "past2/")
+        past + name for name in sensed for past in ("", "past1/")
     }
     assert groups(layout.observation_names[-layout.critic_only :]) == {
-        f"critic/{name}" for name in ("height", "velocity", "contact")
+        f"critic/{name}" for name in ("height", "velocity", "contact", "delay")
     }
     seen = dict(zip(layout.observation_names, envs.observation.T, strict=True))
     assert np.std(seen["up/x"]) == pytest.approx(0.02, rel=0.25)
@@ -63,13 +63,13 @@ def test_the_joystick_has_a_wide_range_and_a_real_robots_senses(make, robot, sha
 
 def test_a_runs_senses_override_the_tasks_and_are_stored(registry):
     task = {"robot": DOG, "task": "joystick"}
-    config = resolve(registry, [task, {"observe.history": 2}])
-    assert (config.observe.history, config.randomise.sensor_noise) == (2, 1)
+    config = resolve(registry, [task, {"observe.history": 4}])
+    assert (config.observe.history, config.randomise.sensor_noise) == (4, 1)
     assert "heading" not in config.observe.policy and config.symmetry
     assert resolve(registry, [config.model_dump()]) == config
     settings = {"observe.policy": "simulator", "observe.critic": [], "randomise.sensor_noise": 0}
     envs = lope.make_env(DOG, "joystick", settings=settings).envs
-    assert "past2/heading/cos" in envs.layout.observation_names and not envs.observer.noise.any()
+    assert "past1/heading/cos" in envs.layout.observation_names and not envs.observer.noise.any()
 
 
 @pytest.mark.parametrize("robot", ["plain.xml", "speed-limit.urdf", "pid-position.xml"])
@@ -205,3 +205,39 @@ def test_getting_up_pays_and_is_judged_by_standing_in_time(make):
     assert not met((standing, 20))
     with pytest.raises(lope.LopeError, match=r"would end at once; set task\.endings\.tilt=null"):
         make("walk", starts={"fallen": {}})
+
+
+@pytest.mark.parametrize(
+    ("training", "training_seconds", "redrawn_after"),
+    [(False, 0.1, [10]), (True, 0.1, [5, 10]), (True, 0.001, [2, 4, 6, 8, 10])],
+)
+def test_training_may_redraw_commands_sooner_but_not_at_every_step(
+    registry, training, training_seconds, redrawn_after
+):
+    commands = {"seconds": 0.2, "training_seconds": training_seconds, "zero_share": 0}
+    world = resolve_world(registry, {"robot": DOG, "task": {"name": "track", "commands": commands}})
+    envs, marked, changed = make_environments(registry, world, 1, 0, training=training), [], []
+    envs.reset()
+    for step in range(1, 11):
+        before = envs.now.command.copy()
+        outcome = envs.step(np.zeros((1, envs.body.model.nu)), np.ones(1, bool))
+        marked += [step] * int(outcome.redrawn[0])
+        changed += [step] * int((envs.now.command != before).any())
+    assert marked == changed == redrawn_after
+
+
+def test_standing_feet_are_well_placed_only_under_a_command_of_zero(make):
+    calm = {"events": {"push": None}, "start_noise": 0}
+    scores = [
+        trace(make("joystick", commands=ZERO | asked, **calm), 3)["placement"].mean()
+        for asked in ({}, {"sideways": [0.5, 0.5]}, {"turn": [0.5, 0.5]})
+    ]
+    assert scores[0] > 0.95 and max(scores[1:]) < 0.8
+
+
+def test_get_up_widens_the_reach_unless_the_robot_has_its_own(registry):
+    def reach(robot):
+        world = resolve_world(registry, {"robot": robot, "task": "get-up"})
+        return world.robot["servo_reach"]
+
+    assert (reach("ant"), reach({"name": "ant", "servo_reach": 50})) == (120, 50)

@@ -88,8 +88,11 @@ class TransferSettings(Settings):
     """How many of the parent's latest steps carry, if experience does."""
     critic_warmup: NonNegativeInt = 0
     """Steps before the policy learns; a tenth of the run if the critic or algorithm is new."""
+    teacher: bool = False
+    """The parent teaches a policy with onboard senses, which takes none of its weights."""
     distil_steps: PositiveInt = 10_000
-    """Steps for teaching a policy that cannot take the parent's weights. They count."""
+    """Steps for teaching a policy that cannot take the parent's weights, and for a teacher's
+    student half of the run. They count."""
     frozen: dict[Literal["policy", "critic"], NonNegativeInt] = {}
     """How many hidden layers of each, from the first, keep the parent's weights."""
 
@@ -135,6 +138,8 @@ class RunConfig(Recipe, World):
     """Also learn from mirror images; by default wherever robot, task and algorithm allow it."""
     fall_outside: dict[NonNegativeInt, tuple[float, float]] = {}
     """Ranges for observation columns. In training only, leaving one counts as a fall."""
+    fall_cost: Schedule | None = None
+    """What a termination costs in training, beyond the rewards that it forfeits."""
     discount: float = Field(default=0.99, ge=0, le=1)
     """The weight of the next step's value."""
     optimiser: Literal["adam", "soap"] = "adam"

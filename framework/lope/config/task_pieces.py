@@ -59,7 +59,9 @@ def build_pieces(
     built = {
         kind.section: _build(registry, kind, named[kind.section], kinds) for kind in PIECE_KINDS
     }
-    if not training:
+    if training:
+        built["command"] = [piece.in_training() for piece in built["command"]]
+    else:
         built["curricula"] = []
         built["command"] = [piece for piece in built["command"] if not piece.training_only]
     scoring = {"task": built["terms"]}

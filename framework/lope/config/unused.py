@@ -69,6 +69,7 @@ def _without_effect(
     if issubclass(learner, Planner):
         yield "restart_after", f"{config.algo} plays no episodes"
         yield "fall_outside", f"{config.algo} plays no episodes"
+        yield "fall_cost", f"{config.algo} plays no episodes"
     needs_critic = any("critic" in each.needs for each in _parts(registry, config))
     if not (needs_critic or presets.get("critic")):
         yield "critic", f"{config.algo} needs none"

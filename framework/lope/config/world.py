@@ -81,13 +81,17 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
         )
         return World(task={"name": name, **values.model_dump(mode="json")})
 
-    body = Body(robot_settings(registry, world.robot))
-    robot = {"name": title_of(world.robot["name"]), **body.settings.model_dump(mode="json")}
-    robot["checksum"] = body_checksum(body)
-    task = task_settings(registry, world.task, robot["name"], body.tags)
+    name, described = title_of(world.robot["name"]), robot_settings(registry, world.robot)
+    body = Body(described)
+    task = task_settings(registry, world.task, name, body.tags)
+    if task.servo_reach and not (described.servo_reach or described.inferred):
+        body = Body(described.model_copy(update={"servo_reach": task.servo_reach}))
+    robot = {"name": name, **body.settings.model_dump(mode="json"), "checksum": body_checksum(body)}
     section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
-        **task.model_dump(mode="json", exclude={"variants", "observe", "sensor_noise"}),
+        **task.model_dump(
+            mode="json", exclude={"variants", "observe", "sensor_noise", "servo_reach"}
+        ),
     }
     file = task.terrain.file
     section["terrain"]["checksum"] = None if file is None else checksum(read_height_map(file))

@@ -36,6 +36,8 @@ class Outcome:
     """The reward's named pieces."""
     figures: dict[str, np.ndarray] = field(default_factory=dict)
     """Anything else to log, such as a curriculum's levels."""
+    redrawn: np.ndarray | None = None
+    """Chance has just changed what is asked, so this observation's value is not the action's."""
     stepped: np.ndarray = field(init=False)
     first: np.ndarray = field(init=False)
     """This was the episode's first step."""
@@ -70,7 +72,7 @@ class Environments(Stateful, ABC):
     fall_outside: Mapping[int, tuple[float, float]] = {}
     """Ranges for observation columns, outside which an episode terminates."""
     cut_at: float | np.ndarray = math.inf
-    """The age at which episodes, or each one's, are truncated, if that is before `episode_steps`."""
+    """The age at which all episodes, or each one, are truncated if `episode_steps` is later."""
 
     def __init__(self, count: int, seed: int, episode_steps: int) -> None:
         self.count, self.episode_steps = count, episode_steps

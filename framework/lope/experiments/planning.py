@@ -39,6 +39,7 @@ TRAINING_ONLY = (
     "least_steps",
     "restart_after",
     "fall_outside",
+    "fall_cost",
 )
 
 Layer = Mapping[str, Any]
@@ -132,6 +133,7 @@ def _own_settings(registry: Registry, plan: Pipeline, stage: Stage) -> Layer:
     )
     algo = stage.algo or (None if stage.compose else plan.algo)
     options = {"algo": algo, "steps": stage.steps, "target": stage.target}
+    options["transfer.teacher"] = True if stage.teacher else None
     return world | {key: value for key, value in options.items() if value is not None}
 
 

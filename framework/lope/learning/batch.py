@@ -78,6 +78,8 @@ def transitions(
         "env": np.arange(len(observation)),
         "first": outcome.first,
     }
+    if outcome.redrawn is not None:
+        columns["redrawn"] = outcome.redrawn
     if outcome.valid.all():
         return columns
     return {name: column[outcome.valid] for name, column in columns.items()}

@@ -150,6 +150,9 @@ class Training(Stateful):
         columns, outcome = self.sampler.collect(meanwhile)
         self.clock.step += int(outcome.stepped.sum())
         self.window.add_step(outcome)
+        if self.config.fall_cost:
+            cost = np.float32(self.config.fall_cost(self.clock))
+            columns["reward"] = columns["reward"] - cost * columns["terminated"]
         self.buffer.add(columns)
         self.agent.normaliser.observe(columns["observation"])
 

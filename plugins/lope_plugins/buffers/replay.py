@@ -81,6 +81,7 @@ class Replay(lope.Buffer):
     def add(self, columns: lope.Columns) -> None:
         columns = dict(columns)
         env, first, observation = (columns.pop(name) for name in ("env", "first", "observation"))
+        redrawn = columns.pop("redrawn", np.zeros_like(first))
         if first.any():
             self._start_episodes(env[first], observation[first])
         slots = self.newest[env]
@@ -90,7 +91,7 @@ class Replay(lope.Buffer):
                 self.columns[name] = self._blank_like(column)
                 self._share_columns()
             self.columns[name][slots] = column
-        self.mark(slots, filled=True)
+        self.mark(slots[~redrawn | columns["terminated"]], filled=True)
         if self.setup.device.type != "cpu":
             self._copy_to_device(np.r_[slots, columns["following"]])
         self.transitions += len(slots)

@@ -158,7 +158,7 @@ def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
     changes = {
         "steps": factor * preset["steps"],
         "envs": 2 * factor * preset["envs"],
-        "buffer.updates_per_step": 1 / (8 * factor),
+        "buffer.updates_per_step": preset["buffer"].get("updates_per_step", 1 / 8) / factor,
     }
     if "gpu" in tags:  # Its time goes into launching kernels, whatever their size.
         changes |= {"buffer.batch_size": 1024, "learner.policy_states": 256}

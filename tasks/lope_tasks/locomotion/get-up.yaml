@@ -3,6 +3,7 @@ needs: [legged]
 gait: get-up
 seconds: 5
 duty: 1
+servo_reach: 120  # A robot on its back has to reach behind itself.
 observe:
   policy: [height, up, velocity, spin, angle, rate, activation, contact]
   critic: []

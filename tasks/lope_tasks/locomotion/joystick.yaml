@@ -4,8 +4,8 @@ gait: joystick
 commands: {forward: [-0.9, 0.9], sideways: [-0.5, 0.5], turn: [-0.21, 0.21], zero_share: 0.15}
 observe:
   policy: [up, spin, angle, rate, clock, action]
-  history: 3
-  critic: [height, velocity, contact]
+  history: 2
+  critic: [height, velocity, contact, delay]
 sensor_noise: 1
 events:
   dynamics: {mass: 0.2, friction: 0.4, strength: 0.1}
@@ -14,16 +14,21 @@ events:
   delay: {steps: 1}
   push: {relative_speed: 0.25, seconds: 5}
 terms:
-  speed: {weight: 10, margin: 0.6}
-  turn: {margin: 0.3}
+  speed: {weight: 30, margin: 1.1}  # It has to show the way from rest to the fastest command.
+  turn: {weight: 14, margin: 0.3}
+  stride: null
+  placement: {weight: 14}
+  footfall: {weight: 14}
+  clearance: {weight: 6}
+  upright: {weight: 5}
   action_rate: {weight: 1}
   headroom: {weight: 1}
-  still: {weight: 2}
+  still: {weight: 4}
 variants:
-  many-legged: {period: 2.8, duty: 0.55}  # A longer stance would outrun its legs at full speed.
+  many-legged: {period: 2.4, duty: 0.5}  # A longer stance would outrun its legs at full speed.
   biped: &tall
     commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25]}
     events: {push: {relative_speed: 0.1}}
-    terms: {speed: {margin: 0.4}}
+    terms: {speed: {margin: 0.6}}
     checks: {joystick: {speed: 0.12, turn: 0.07}}
   one-legged: *tall

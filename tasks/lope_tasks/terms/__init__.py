@@ -13,6 +13,7 @@ from lope_tasks.terms.gait import (
     Clearance,
     Footfall,
     Grounded,
+    Placement,
     Squat,
     Stride,
     Together,
@@ -34,7 +35,7 @@ from lope_tasks.terms.travel import (
 
 ALL: list[type[Term]] = [
     *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Level, Pose),
-    *(Footfall, Grounded, Stride, Centred, Clearance, Together, Bounce, Squat, Apex),
+    *(Footfall, Grounded, Stride, Placement, Centred, Clearance, Together, Bounce, Squat, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
     *(Headroom, Still, Righted, Risen, Settled),
 ]

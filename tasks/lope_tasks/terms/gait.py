@@ -60,6 +60,24 @@ class Stride(GaitTerm):
         return row_means(cone(error, self.margin * now.body.size))
 
 
+class Placement(GaitTerm):
+    """Sweep each foot through its standing place, against the commanded velocity and turn."""
+
+    name = "placement"
+    margin: PositiveFloat = 0.5
+    """The error in a foot's place at which its score reaches 0."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        standing = now.body.standing_feet[:, :2] @ [1, 1j]
+        forward, sideways, turn = now.command.T[..., None]
+        over_the_ground = forward + 1j * (sideways + turn * standing)
+        reach = over_the_ground * (now.period * now.duty / 2)[:, None]
+        error = now.foot_places - standing - reach * _sweep(now.stride_phases, now.duty[:, None])
+        if len(now.body.feet) > 1:
+            error -= row_means(error)[:, None]
+        return row_means(cone(error, self.margin * now.body.size))
+
+
 class Centred(GaitTerm):
     """Keep the feet under the hips on average, rather than trailing."""
 

@@ -247,3 +247,12 @@ def test_defaults_grow_with_the_machine_and_not_with_threads(registry, monkeypat
     assert len({each.steps * each.buffer["updates_per_step"] for each in (small, large, gpu)}) == 1
     assert small.critic["hidden"] < gpu.critic["hidden"]
     assert defaults(2, threads=32) == small.model_copy(update={"threads": 32})
+
+
+def test_a_fall_costs_only_the_step_that_ends_in_it(build):
+    training = build({"env": "CartPole-v1", "algo": "dqn", "fall_cost": 5})
+    for _ in range(100):
+        training._collect()
+    columns = training.buffer.columns
+    rewards, fell = (columns[name][columns["filled"]] for name in ("reward", "terminated"))
+    assert (set(rewards[fell]), set(rewards[~fell])) == ({-4}, {1})

@@ -198,14 +198,16 @@ class Locomotion(Environments):
         fell, finished = self.endings()
         for curriculum in pieces.curricula:
             curriculum.review(now, task, rows, fell & mask)
+        redrawn = np.zeros(self.count, bool)
         for command in pieces.command:
+            redrawn |= command.is_due(now)
             command.on_step(now, self.task, rows)
         for curriculum in pieces.curricula:
             curriculum.ease(now, self.task, rows)
         observation = self.observer.observe(now, task, moving, fresh=False)
         observation[self.physics.diverged()] = np.nan  # Which gets the step dropped.
         levels = {f"level/{each.name}": now.level(each.name).copy() for each in pieces.curricula}
-        return Outcome(observation, reward, fell, finished, scores, levels)
+        return Outcome(observation, reward, fell, finished, scores, levels, redrawn)
 
     def _remember(self, actions: np.ndarray, rows: np.ndarray | slice) -> None:
         """Keep what the measurements after this step will compare with."""

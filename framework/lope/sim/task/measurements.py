@@ -201,10 +201,14 @@ class Measurements:
         return soles
 
     @cached_property
+    def foot_places(self) -> np.ndarray:
+        """Where each foot is from the centre of mass, as ahead + i left."""
+        return _as_complex(self.soles - self.position[:, None]) / self.heading[:, None]
+
+    @cached_property
     def foot_lead(self) -> np.ndarray:
         """How far each foot is ahead of its standing place under the body."""
-        offset = _as_complex(self.soles - self.position[:, None]) / self.heading[:, None]
-        return offset.real - self.body.standing_feet[:, 0]
+        return self.foot_places.real - self.body.standing_feet[:, 0]
 
     @cached_property
     def foot_reach(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import mujoco
 import numpy as np
@@ -60,6 +60,20 @@ class Command(Piece):
     def gaits(self, task: LocomotionSettings) -> Mapping[str, Gait]:
         """The ranges that it draws from, for the keyboard, an export and a child's start."""
         return {}
+
+    def in_training(self) -> Self:
+        """The command that training uses in its place."""
+        return self
+
+    @staticmethod
+    def steps_in(seconds: float, body: Body) -> int:
+        """How long a command is held. One step alone would leave replay nothing to learn from."""
+        return max(2, round(seconds / body.step_seconds))
+
+    def is_due(self, now: Measurements) -> np.ndarray | bool:
+        """Which robots `on_step` is about to draw a new command for. Replay leaves out that
+        step, whose jump in value would be most of a critic's error."""
+        return False
 
     def is_even(self) -> bool:
         """Whether it asks for left as often as for right, if it asks for either."""

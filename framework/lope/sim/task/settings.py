@@ -110,6 +110,8 @@ class LocomotionSettings(Settings):
     """Defaults for a run's `observe`."""
     sensor_noise: NonNegativeFloat = 0.0
     """The default for a run's `randomise.sensor_noise`."""
+    servo_reach: PositiveFloat | None = None
+    """The default for a run's `robot.servo_reach`, where the usual rule is too narrow."""
 
     command: PieceSettings = {"fixed": {}}
     """What sets each robot's command, in this order. `fixed` asks for the six settings above."""

@@ -26,10 +26,20 @@ RUNS = Path("runs/benchmarks")
 GAITS = ("walk", "run", "jump")
 # A case adds hundreds to these where the lower ones have informed its defaults.
 SEEDS = (101, 102, 103)
+PAPER_STEPS = 40_000  # Four of its epochs.
+SAMPLED = {"eval.deterministic": False}
 SHOWN = (
     *("steps", "seconds", "command_seconds", "first_met_seconds", "return_mean"),
-    *("episodes_met", "target_met", "missed", "falls", "goal_shares"),
-    *("speed", "flight_share", "jump_height", "cost_of_transport", "speed_error", "turn_error"),
+    *("episodes_met", "target_met", "missed", "falls", "goal_shares", "route_shares"),
+    *(
+        "speed",
+        "flight_share",
+        "jump_height",
+        "path_speed",
+        "cost_of_transport",
+        "speed_error",
+        "turn_error",
+    ),
 )
 
 
@@ -41,6 +51,7 @@ class Case:
     seed: int
     episodes: int = 20
     eval_settings: dict[str, Any] = field(default_factory=dict)
+    steps: int | None = None
 
     @property
     def name(self) -> str:
@@ -61,7 +72,12 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield robot_case(target, seed)
         for model in models:
             yield Case("imported", f"{model} walk", "softq", seed + 700)
-        yield Case("multigoal", "multigoal", "softq", seed + 100, 400, {"task.start_spread": 0})
+        for algo in ("softq", "sac"):
+            from_origin = SAMPLED | {"task.start_spread": 0}
+            yield Case("modes", "multigoal", algo, seed + 310, 400, from_origin)
+            yield Case("modes", "detour", algo, seed + 310, 400, SAMPLED)
+        for algo in ("softq-paper", "softq"):
+            yield Case("paper", "swimmer roam", algo, seed + 300, steps=PAPER_STEPS)
         for algo in ("sac", "td3", "ppo"):
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
         yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
@@ -86,6 +102,7 @@ def measure(case: Case) -> dict[str, Any]:
     shutil.rmtree(out, ignore_errors=True)  # What an interrupted attempt left.
     words = [*case.target.rsplit(" ", 1), "--algo", case.algo, "--seed", str(case.seed)]
     words += [] if case.suite == "walks" else ["--threads", "1"]
+    words += ["--steps", str(case.steps)] if case.steps else []
     command = [sys.executable, "-m", "lope", "train", *words, "--out", str(out)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     whole, metrics = time.perf_counter() - started, lope.Run(out).metrics

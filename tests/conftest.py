@@ -17,6 +17,7 @@ from lope.config.resolution import resolve
 from lope.parts.registry import Registry
 from lope.training.building import build_training
 from lope.training.process import process_set_up
+from lope_plugins.softq.learner import SoftQ
 
 ROOT = Path(__file__).parent.parent
 torch.set_num_threads(1)
@@ -168,3 +169,9 @@ def menagerie(monkeypatch):
     folder = next(Path(assets.origin).parent.rglob("mujoco_menagerie"))
     monkeypatch.setenv("MENAGERIE_ROOT", str(folder))
     return folder
+
+
+@pytest.fixture
+def plain_softq(monkeypatch):
+    """`softq` as it runs with many inputs, with no wide start to cool down from."""
+    monkeypatch.delitem(SoftQ.variants, "continuous few-inputs")

@@ -107,11 +107,17 @@ class QLearning(ValueLearning):
         "buffer": {"name": "rollout"},
     }
     variants = {
-        # Tiles start at zero and change locally, so untried actions look good where steps cost.
+        # Linear critics start at zero, so untried actions look good where steps cost.
         "few-inputs": {
+            "steps": 300_000,
+            "critic": {"name": "fourier"},
+            "sampler.epsilon": {"start": 0.1, "end": 0.0},
+            "learner.rate": {"start": 0.1, "end": 0.01},
+        },
+        # With more inputs than these, most tiles are never visited.
+        "very-few-inputs": {
             "steps": 600_000,
             "critic": {"name": "tiles"},
-            "sampler.epsilon": {"start": 0.1, "end": 0.0},
             "learner": {"optimiser": "sgd", "rate": {"start": 4.0, "end": 0.4}},
         },
         "tabular": {

@@ -17,6 +17,7 @@ from lope.sim import (
     Term,
 )
 from lope_tasks import checks, commands, episodes, events, gaits, observations, terms, terrain
+from lope_tasks.detour import Detour
 from lope_tasks.hidden_state import Pole, Recall, RecallSettings
 from lope_tasks.multigoal import Multigoal, MultigoalSettings
 from lope_tasks.point import Point, PointSettings
@@ -34,12 +35,14 @@ def lope_task() -> list[Task]:
         for name, values in _read_folder("locomotion").items()
     ]
     four_goals = "A point in the plane with four equally good goals. It takes no robot."
+    routes = "A point that goes round an obstacle, by either of two routes. It takes no robot."
     lines = "A point in the plane that is to reach a given x, a given y or both. It takes no robot."
     cue = "Give the sign of a cue that was shown some steps ago. It needs memory, and no robot."
     angle = "Hold a pole up, seeing only its angle. It needs memory, and no robot."
     return [
         *for_robots,
         Task("multigoal", four_goals, MultigoalSettings(), Multigoal),
+        Task("detour", routes, lope.Settings(), Detour),
         Task("point", lines, PointSettings(), Point),
         Task("recall", cue, RecallSettings(), Recall),
         Task("pole", angle, lope.Settings(), Pole),

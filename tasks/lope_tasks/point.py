@@ -43,11 +43,15 @@ class Plane(Environments):
     def is_goal(self, places: np.ndarray) -> np.ndarray:
         """Which of these places to draw as a goal."""
 
+    def is_blocked(self, places: np.ndarray) -> np.ndarray:
+        return np.zeros(places.shape[:-1], bool)
+
     def render(self) -> np.ndarray:
         axis = np.linspace(-self.bound, self.bound, 280)
         pixels = np.stack(np.meshgrid(axis, -axis), -1)
         picture = np.full((*pixels.shape[:2], 3), 255, np.uint8)
         picture[self.is_goal(pixels)] = (120, 200, 130)
+        picture[self.is_blocked(pixels)] = (150, 150, 150)
         picture[np.linalg.norm(pixels - self.observation[0], axis=-1) < 0.25] = (30, 60, 160)
         return picture
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -59,7 +60,7 @@ class Critics:
 
 
 @pytest.fixture
-def fitted(build, registry):
+def fitted(build, registry, plain_softq):
     """A learner whose sampling network, the one for locomotion, was fitted to a fixed Q."""
     network = resolve(registry, [{"robot": "walker", "task": "walk"}]).policy
 
@@ -67,7 +68,7 @@ def fitted(build, registry):
         settings = {
             "env": "Drift-v0",
             "env_options.actions": size,
-            "policy": network,
+            "policy": network | {"candidates": 8},
             "critic": critic,
             "learner.policy_states": states,
             "steps": max(1, updates),
@@ -96,6 +97,17 @@ def test_samples_cover_two_equal_peaks(fitted, size, updates):
     assert learner.policy.mode(torch.zeros(1, 1))[0, 0].abs() > 0.3
 
 
+def test_the_centre_is_the_mean_where_zero_noise_is_not(fitted):
+    learner, _ = fitted("flat", 12, 0)
+    policy, observation = learner.policy, torch.zeros(1, 1)
+    policy.settings = policy.settings.model_copy(update={"candidates": 1})
+    with torch.no_grad():
+        policy.network.output.weight.normal_(0, 0.1)[..., 12:] = 0
+        mean = policy.particles(observation, learner.noise(50_000, 1)).mean(0).tanh()
+        at_zero = policy(observation, torch.zeros(1, 12))
+        assert (policy.mode(observation) - mean).norm() < 0.2 * (at_zero - mean).norm()
+
+
 def test_a_flat_q_gives_uniform_actions(fitted):
     learner, _ = fitted("flat", 2, 0)
     learner.policy.network.output.bias.detach()[:] = torch.tensor([0.7, -0.7, -1, -1])
@@ -121,6 +133,35 @@ def test_the_value_estimate_approaches_the_integral(fitted, uniform_steps):
     assert errors[2] < 0.05
 
 
+def test_uniform_samples_keep_a_peak_that_the_policy_has_left(fitted):
+    learner, _ = fitted("peaks", 2, 0)
+    output = learner.policy.network.output
+    output.weight.detach().zero_()
+    output.bias.detach()[:] = torch.tensor([0.55, 0, -2, -2])  # Narrow, on one of the two.
+
+    def peaks_counted(uniform_samples):
+        update = {"value_samples": 64, "uniform_samples": uniform_samples}
+        learner.settings = learner.settings.model_copy(update=update)
+        with torch.no_grad():
+            values, _ = learner.soft_value(torch.zeros(200, 1), torch.tensor(1.0))
+        return values.exp().median() / (2 * math.pi * WIDTH**2)
+
+    assert peaks_counted(0) < 1.1
+    assert peaks_counted(512) == pytest.approx(2, rel=0.1)
+
+
+@pytest.mark.parametrize(("reward", "capped"), [(-0.2, True), (-100.0, False)])
+def test_entropy_earns_at_most_half_of_a_steps_reward(fitted, reward, capped):
+    learner, _ = fitted("flat", 2, 0)
+    update = {"cap_entropy": True, "uniform_samples": 512}
+    learner.settings = learner.settings.model_copy(update=update)
+    batch = SimpleNamespace(next_observation=torch.zeros(9, 1), reward=torch.full((9,), reward))
+    with torch.no_grad():
+        values, _ = learner.value_after(batch, torch.tensor(1.0))
+    expected = learner.temperature.target + 0.1 if capped else math.log(4)
+    assert values.tolist() == pytest.approx([expected] * 9, abs=0.02)
+
+
 @pytest.mark.parametrize("n_step", [1, 3])
 def test_learned_q_matches_soft_q_iteration_on_a_grid(n_step):
     alpha, discount, grid = 0.5, 0.7, np.linspace(-1, 1, 201)
@@ -139,6 +180,7 @@ def test_learned_q_matches_soft_q_iteration_on_a_grid(n_step):
     settings = {
         "discount": discount,
         "learner": learner,
+        "sampler": "policy",  # An n-step return is that of the actions taken.
         "buffer": {"n_step": n_step, "warmup": 500},
         "eval.every": 10**9,
     }

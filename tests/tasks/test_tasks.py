@@ -5,6 +5,7 @@ import pytest
 
 import lope
 from lope.sim import Term
+from lope_tasks.detour import Detour
 
 
 class Low(Term):
@@ -96,6 +97,23 @@ def test_the_maze_leads_around_its_wall(place, way):
     goal = env.step(np.zeros(8))[4]["goal"]
     assert env.envs.memory.command[0, :2] / (0.6 * body.unit_speed) == pytest.approx(way, abs=0.05)
     assert (goal > 0.9) == (place == (0, 8))
+
+
+def test_detour_blocks_the_straight_way_and_tells_its_routes_apart():
+    def path(*legs):
+        env.reset()
+        steps = [env.step(np.float32(move)) for move, count in legs for _ in range(count)]
+        return {"position": np.array([step[0] for step in steps])}, steps[-1][2]
+
+    env = lope.make_env("detour")
+    straight, arrived = path(((0, 1), 20))
+    assert straight["position"][-1].tolist() == [0, -1.5]
+    assert not arrived
+    left, arrived = path(((-1, 1), 4), ((0, 1), 6), ((1, 1), 3))
+    assert arrived
+    right, _ = path(((1, 1), 4), ((0, 1), 6), ((-1, 1), 3))
+    judged = Detour(lope.Settings(), 1, 0).judge([left, right, right, straight])
+    assert judged == {"route_shares": [0.25, 0.5]}
 
 
 def test_multigoal_follows_its_definition():

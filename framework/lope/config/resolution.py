@@ -42,7 +42,7 @@ from lope.sim.task.locomotion import Locomotion
 DEFAULT_ALGORITHM = "softq"
 COMPOSING_ALGORITHM = "compose"
 DEFAULT_LEVELS = 3
-FEW_INPUTS = 6
+MOST_INPUTS = {"few-inputs": 6, "very-few-inputs": 4}
 PART_ROLES = ("policy", "critic", "sampler", "buffer")
 
 Layer = Mapping[str, Any]
@@ -74,6 +74,9 @@ def resolve(
         levels = _levels(learner, probe, merge(inherited, request))
         actions = "discrete" if levels or probe.layout.choices else "continuous"
         tags = _tags(registry, request, world, probe) | machine_tags(request)
+        if not _memory_in(stack(registry, [inherited, request])):  # Its cells are inputs too.
+            inputs = sum(math.prod(group.shape) for group in probe.layout.groups)
+            tags |= {tag for tag, most in MOST_INPUTS.items() if inputs <= most}
         tags |= {actions, "warm"} if parent else {actions}
         tags |= {"broad-parent"} if parent and practised(registry, parent) else set()
         shortcuts = _shortcuts(registry, request, probe)
@@ -192,8 +195,6 @@ def _tags(registry: Registry, request: Layer, world: World, probe: Environments)
         tags.add(world.title)
     if all(group.categories for group in probe.layout.groups):
         tags.add("tabular")
-    if sum(math.prod(group.shape) for group in probe.layout.groups) <= FEW_INPUTS:
-        tags.add("few-inputs")
     if not probe.layout.critic_only:
         tags.add("shared-observations")
     if probe.finite_model():

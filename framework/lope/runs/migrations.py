@@ -49,6 +49,7 @@ def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
     values = values | {"format": 2, "shortcuts": [], "symmetry": False, "backend": backend}
     if "optimiser" in values.get("learner", {}):  # A learner's own choice overruled the run's.
         values["optimiser"] = "adam"
+    values = _recipe_from_1(values)
     # A disturbance that is off now has no event, where it used to be 0.
     randomise = {name: value for name, value in values.get("randomise", {}).items() if value}
     if "push_speed" not in randomise:
@@ -59,6 +60,17 @@ def _config_from_1(values: dict[str, Any]) -> dict[str, Any]:
         as_modelled = {"up": "z", "knee_bend": 0.0, "wheels": [], "keep_gains": True}
         values["robot"] = values["robot"] | as_modelled
     return values
+
+
+def _recipe_from_1(recipe: dict[str, Any]) -> dict[str, Any]:
+    recipe = dict(recipe)
+    if (recipe.get("policy") or {}).get("name") == "svgd":
+        recipe["policy"] = recipe["policy"] | {"centre": "zero-noise"}
+    if recipe.get("source"):
+        recipe["source"] = _recipe_from_1(recipe["source"])
+    if recipe.get("components"):
+        recipe["components"] = list(map(_recipe_from_1, recipe["components"]))
+    return recipe
 
 
 def _servos_from_1(robot: dict[str, Any], folder: Path) -> dict[str, dict[str, float]]:

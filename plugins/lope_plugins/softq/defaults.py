@@ -30,7 +30,30 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "learner.temperature.initial": 1.0,
     },
     "discrete tabular": {"learner.temperature.initial": 0.1},
+    # A second way stays open only while Q is right along it to within alpha. A small state space
+    # can be covered, so here the policy starts wide and roams, and no return sums old actions.
+    "continuous few-inputs": {
+        "steps": 100_000,
+        "eval.keep": "latest",
+        "optimiser": "soap",
+        "critic": {"members": 1, "scale": 10},
+        "sampler": {"name": "drifting", "memory": 0.9},
+        "buffer.n_step": 1,
+        "learner": {
+            "temperature": {"initial": 3, "rate": 0.01},
+            "extra_entropy": {"start": 1.3, "end": 0.35},
+            "critic_rate": {"start": 1e-3, "end": 2e-5, "shape": "log-linear"},
+            "policy_rate": {"start": 5e-4, "end": 5e-5, "shape": "log-linear"},
+            "particles": 8,
+            "uniform_samples": 12,
+            "cap_entropy": True,
+        },
+    },
+    "continuous few-inputs warm": {"learner.extra_entropy.start": 0.35},
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
+    # With many joints Q cannot rank a few draws, and their mean is both smoother and better.
+    "continuous mujoco": {"policy.candidates": 1},
+    "continuous robot": {"policy.candidates": 1},
     # Gymnasium's v5 tasks, set for the least time to a good policy: see docs/performance.md.
     "Hopper-v5": RACE
     | {
@@ -130,23 +153,27 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "steerable biped broad-walk": {"steps": 900_000},
     "broad-parent planar biped run": {"steps": 50_000},
     "broad-parent planar biped jump": {"steps": 70_000},
-    "swimmer": {"steps": 100_000, "discount": 0.97},
-    # All four goals stay open only while Q is right in all four directions. So the data
-    # start wide, and the soft value does not depend on where the policy now goes.
-    "multigoal": {
-        "steps": 100_000,
-        "eval": {"deterministic": False, "episodes": 100, "keep": "latest"},
-        "critic": {"members": 1, "layer_norm": False, "scale": 10},
-        "sampler": {"name": "ou", "sigma": 0.3, "random_steps": 30_000},
-        "buffer.n_step": 1,
-        "learner": {
-            "temperature": {"mode": "fixed", "initial": 10},
-            "uniform_proposal_steps": 1_000_000,
-            "value_samples": 16,
-            "critic_rate.end": 5e-5,
-            "policy_rate.end": 5e-5,
-        },
+    # A short horizon follows commands best, but it hardly fears a fall, so that gets a cost.
+    # The best of a few episodes would be the one that drew the easiest commands.
+    "joystick": {
+        "steps": 1_100_000,
+        "envs": 128,
+        "buffer.updates_per_step": 1 / 16,
+        "discount": 0.96,
+        "fall_cost": {"start": 0, "end": 6},
+        "eval.keep": "latest",
     },
+    # A policy leans on its own noise, so it has to end with little.
+    "many-legged joystick": {
+        "discount": 0.88,
+        "learner": {"temperature.target_entropy": -1.2, "extra_entropy": {"start": 0.9, "end": 0}},
+    },
+    "many-legged joystick warm": {"steps": 600_000, "learner.extra_entropy.start": 0.6},
+    # Each robot's ground rises only when its episode ends.
+    "rough": {"restart_after": 150},
+    "steerable biped joystick": {"steps": 1_600_000},
+    "get-up": {"steps": 400_000, "discount": 0.98, "eval.episodes": 20},
+    "swimmer": {"steps": 100_000, "discount": 0.97},
 }
 
 

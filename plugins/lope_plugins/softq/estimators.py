@@ -18,6 +18,11 @@ def soft_value(q: Tensor, log_proposal: Tensor, temperature: Tensor) -> Tensor:
     return temperature * (torch.logsumexp(q / temperature - log_proposal, 0) - math.log(len(q)))
 
 
+def expected_q(q: Tensor, log_proposal: Tensor, temperature: Tensor) -> Tensor:
+    """The mean Q under exp(Q / alpha), which is the soft value less its entropy's worth."""
+    return ((q / temperature - log_proposal).softmax(0) * q).sum(0)
+
+
 def fitted_proposal(particles: Tensor) -> SquashedGaussian:
     """A Gaussian over each state's particles, whose density is exact.
 
@@ -26,6 +31,17 @@ def fitted_proposal(particles: Tensor) -> SquashedGaussian:
     mean = particles.mean(0)
     variance = (particles - mean).square().mean(0)
     return SquashedGaussian(mean, 0.5 * torch.log((variance + variance.mean(0)) / 2 + 1e-8))
+
+
+def mixed_with_uniform(
+    proposal: SquashedGaussian, drawn: Tensor, log_proposal: Tensor, even: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Both sets of actions, and the log-density of the mixture that they make together."""
+    actions = torch.cat([drawn, even])
+    log_fitted = torch.cat([log_proposal, proposal.log_probability(even)])
+    log_uniform = math.log(len(even) / len(actions)) - even.shape[-1] * math.log(2)
+    log_fitted = log_fitted + math.log(len(drawn) / len(actions))
+    return actions, torch.logaddexp(log_fitted, torch.full_like(log_fitted, log_uniform))
 
 
 def stein_direction(fixed: Tensor, score: Tensor, moved: Tensor, bandwidth: Bandwidth) -> Tensor:

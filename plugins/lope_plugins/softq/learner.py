@@ -20,16 +20,28 @@ from lope.learning import (
     Temperature,
     TemperatureSettings,
     decide,
+    from_host,
     uniform_actions,
 )
 from lope_plugins.softq.defaults import DEFAULTS, VARIANTS, for_machine
-from lope_plugins.softq.estimators import Bandwidth, fitted_proposal, soft_value, stein_loss
+from lope_plugins.softq.estimators import (
+    Bandwidth,
+    expected_q,
+    fitted_proposal,
+    mixed_with_uniform,
+    soft_value,
+    stein_loss,
+)
 from lope_plugins.softq.sampling_network import SamplingNetwork
+
+ENTROPY_MARGIN = 0.04  # nats per dimension, below those of uniform actions
 
 
 class SoftSettings(lope.Settings):
     temperature: TemperatureSettings = TemperatureSettings()
     """Alpha, the weight of entropy."""
+    extra_entropy: Schedule | None = None
+    """Added to a tuned temperature's target, in nats per dimension."""
     critic_rate: Schedule = Schedule(start=1e-3, end=2e-4)
     """The step size for the critic."""
     policy_rate: Schedule = Schedule(start=1e-3, end=2e-4)
@@ -59,16 +71,29 @@ class SoftLearner(lope.Learner):
     def update(self, batch: lope.Batch) -> lope.Metrics:
         alpha = self.temperature.value
         with torch.no_grad():
-            next_value, entropy = self.soft_value(batch.next_observation, alpha)
-            target = self.temperature.soft_target(batch, next_value, entropy)
+            next_value, entropy = self.value_after(batch, alpha)
+            extra = self._extra_entropy()
+            next_value, surplus = next_value - alpha * extra, entropy - extra
+            target = self.temperature.soft_target(batch, next_value, surplus)
         errors = self.critic.q(batch.observation, batch.action) - target
         critic_loss = self.critic_optimiser.minimise(self.squared_error(batch, errors))
         self.target.follow()
-        self.temperature.tune(entropy)
+        self.temperature.tune(surplus)
 
         if decide(self._count_update):
             self.improve_policy(batch.observation, alpha)
         return {"critic_loss": critic_loss, "entropy": entropy, "temperature": alpha}
+
+    def value_after(self, batch: lope.Batch, alpha: Tensor) -> tuple[Tensor, Tensor]:
+        return self.soft_value(batch.next_observation, alpha)
+
+    def _extra_entropy(self) -> Tensor | float:
+        extra, size = self.settings.extra_entropy, self.spaces.action_size
+        if not extra or self.settings.temperature.mode != "tuned":
+            return 0.0
+        # A target that no policy can reach would drive the temperature up without end.
+        room = size * (math.log(self.spaces.levels or 2) - ENTROPY_MARGIN) - self.temperature.target
+        return from_host(lambda: min(size * extra(self.clock), room), self.setup.device)
 
     def _count_update(self) -> bool:
         """Whether it is the policy's turn."""
@@ -89,6 +114,10 @@ class SoftQSettings(SoftSettings):
     """Actions drawn from the proposal for each soft value."""
     proposal_particles: int = Field(default=4, ge=2, multiple_of=2)
     """Draws of the sampling network, in mirrored pairs, that the proposal is fitted to."""
+    uniform_samples: NonNegativeInt = 0
+    """Further actions, drawn evenly. They keep in the value a peak that the policy has left."""
+    cap_entropy: bool = False
+    """Let entropy beyond a tuned target earn at most half the size of a step's reward."""
     uniform_proposal_steps: NonNegativeInt = 0
     """Steps for which the proposal is uniform instead."""
     particles: PositiveInt = 4
@@ -110,23 +139,42 @@ class SoftQ(SoftLearner):
 
     def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
         """V(s) = alpha log of the integral of exp(Q(s,a) / alpha), and the mean entropy."""
-        critic, settings = self.target.network, self.settings
         if self.spaces.levels:
-            logits = critic.action_values(observation).amin(0) / (alpha * self.spaces.action_size)
+            values = self.target.network.action_values(observation).amin(0)
+            logits = values / (alpha * self.spaces.action_size)
             entropy = torch.special.entr(logits.softmax(-1)).sum((-2, -1)).mean()
             return alpha * logits.logsumexp(-1).sum(-1), entropy
+        q, log_proposal, entropy = self._sample_q(observation)
+        return soft_value(q, log_proposal, alpha), entropy
 
+    def value_after(self, batch: lope.Batch, alpha: Tensor) -> tuple[Tensor, Tensor]:
+        """Where entropy outweighs a step's cost, it pays to linger just short of a goal."""
+        tuned = self.settings.temperature.mode == "tuned"
+        if self.spaces.levels or not (self.settings.cap_entropy and tuned):
+            return super().value_after(batch, alpha)
+        q, log_proposal, entropy = self._sample_q(batch.next_observation)
+        allowed = alpha * (self.temperature.target + self._extra_entropy()) + batch.reward.abs() / 2
+        cap = expected_q(q, log_proposal, alpha) + allowed
+        return torch.minimum(soft_value(q, log_proposal, alpha), cap), entropy
+
+    def _sample_q(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The target's Q at some actions, their log-density, and the policy's mean entropy."""
+        settings = self.settings
         half = self.noise(settings.proposal_particles // 2, len(observation))
         particles = cast(SamplingNetwork, self.policy).particles(
             observation, torch.cat([half, -half])
         )
         noise = self.noise(settings.value_samples, len(observation))
-        actions, log_proposal = fitted_proposal(particles).sample_with_log_probability(noise)
+        proposal = fitted_proposal(particles)
+        actions, log_proposal = proposal.sample_with_log_probability(noise)
         entropy, uniform_until = -log_proposal.mean(), settings.uniform_proposal_steps
         if uniform_until and decide(lambda: self.clock.step < uniform_until):
             actions = uniform_actions(noise)
             log_proposal = torch.full_like(log_proposal, -self.spaces.action_size * math.log(2))
-        return soft_value(critic.q(observation, actions).amin(0), log_proposal, alpha), entropy
+        elif settings.uniform_samples:
+            even = uniform_actions(self.noise(settings.uniform_samples, len(observation)))
+            actions, log_proposal = mixed_with_uniform(proposal, actions, log_proposal, even)
+        return self.target.network.q(observation, actions).amin(0), log_proposal, entropy
 
     def improve_policy(self, observation: Tensor, alpha: Tensor) -> None:
         if self.spaces.levels:

@@ -1,7 +1,12 @@
 summary: Follow a joystick with a real robot's senses, under randomised dynamics and pushes.
 extends: track
 gait: joystick
-commands: {forward: [-0.9, 0.9], sideways: [-0.5, 0.5], turn: [-0.21, 0.21], zero_share: 0.15}
+commands:
+  forward: [-0.9, 0.9]
+  sideways: [-0.5, 0.5]
+  turn: [-0.21, 0.21]
+  zero_share: 0.15
+  training_seconds: 0.8
 observe:
   policy: [up, spin, angle, rate, clock, action]
   history: 2
@@ -14,8 +19,8 @@ events:
   delay: {steps: 1}
   push: {relative_speed: 0.25, seconds: 5}
 terms:
-  speed: {weight: 30, margin: 1.1}  # It has to show the way from rest to the fastest command.
-  turn: {weight: 14, margin: 0.3}
+  speed: {weight: 45, margin: 1.1}  # It has to show the way from rest to the fastest command.
+  turn: {weight: 22, margin: 0.3}
   stride: null
   placement: {weight: 14}
   footfall: {weight: 14}
@@ -25,7 +30,7 @@ terms:
   headroom: {weight: 1}
   still: {weight: 4}
 variants:
-  many-legged: {period: 2.4, duty: 0.5}  # A longer stance would outrun its legs at full speed.
+  many-legged: {period: 2.1, duty: 0.5}  # A longer stance would outrun its legs at full speed.
   biped: &tall
     commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25]}
     events: {push: {relative_speed: 0.1}}

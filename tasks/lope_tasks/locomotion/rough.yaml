@@ -2,12 +2,13 @@ summary: Follow a joystick over stairs, slopes, blocks and bumps, which grow wit
 extends: joystick
 gait: rough
 terrain: {kind: mixed, height: 0.37}
-commands: {forward: [-0.6, 0.6], sideways: [-0.3, 0.3]}
+commands: {forward: [-0.6, 0.6], sideways: [-0.3, 0.3], training_seconds: 1.5}
 observations: {scan: {}}
 starts: {any_heading: {}}
-curricula: {terrain: {}}
+curricula: {terrain: {first_level: 0.4, promote_above: 0.3, demote_below: 0.1}}
 checks: {joystick: null}
 terms:
+  speed: {margin: 0.7}
   upright: {degrees: 50}  # The torso may follow a slope.
   clearance: {height: 0.25}
 variants:

@@ -141,7 +141,7 @@ def test_a_whole_pipeline_is_checked_before_it_trains(plan, old, new, reason):
     assert not Path("runs").exists()
 
 
-def test_composition_beats_both_parents_with_no_environment_step():
+def test_composition_beats_both_parents_with_no_environment_step(plain_softq):
     plan = lope.Pipeline(
         name="cross",
         stages={

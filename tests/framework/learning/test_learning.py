@@ -144,7 +144,8 @@ def test_bfloat16_products_stay_close_to_float32(parts):
     ("mode", "expected"), [("fixed", 0.1), ("annealed", 0.01), ("tuned", 0.1 * math.exp(-1e-3))]
 )
 def test_temperature_modes(build, mode, expected):
-    training = build({"env": "Pendulum-v1", "steps": 100, "learner.temperature.mode": mode})
+    temperature = {"mode": mode, "initial": 0.1, "rate": 1e-3}
+    training = build({"env": "Pendulum-v1", "steps": 100, "learner.temperature": temperature})
     training.clock.step = 50
     training.learner.temperature.tune(entropy=0.6)
     assert training.learner.temperature.value.item() == pytest.approx(expected)

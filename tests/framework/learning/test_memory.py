@@ -334,7 +334,7 @@ def test_another_algorithm_inherits_the_memory_or_evaluates_it(balancer, monkeyp
         ({"policy.memory": {"width": 8}}, "takes the name of a cell"),
         ({"policy.memory": {"name": "gru", "widht": 8}}, r"nearest is 'policy\.memory\.width'"),
         ({"policy.memory": "gru", "buffer.name": "shuffled"}, "needs a buffer with sequences"),
-        ({"policy.memory": "gru", "algo": "sarsa"}, "built on lope.learning.Network.*'tiles'"),
+        ({"policy.memory": "gru", "algo": "sarsa", "critic": "tiles"}, "built on.*'tiles'"),
         (SMALL | REPLAY | {"algo": "twice"}, r"begin with batch = self\.recall\(batch\)"),
     ],
 )

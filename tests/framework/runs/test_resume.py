@@ -53,7 +53,7 @@ def assert_same(one, other):
         ("walker jump", "dqn", REPLAY | {"buffer.name": "prioritized", "task.seconds": 0.6}),
         ("Hopper-v5", "sac", REPLAY),
         ("CartPole-v1", "qac", {}),
-        ("multigoal", "softq", REPLAY | {"sampler.random_steps": 0}),
+        ("multigoal", "softq", REPLAY),
     ],
 )
 def test_two_halves_equal_one_whole(target, algo, settings):

@@ -1,0 +1,145 @@
+"""The results of docs/joystick.md, on seeds not tuned on. It needs the `bench` and `dev` extras.
+
+    python benchmarks/hardware.py 'joystick/go1/*'   # train what is missing, then print the table
+    python benchmarks/hardware.py --table '*'        # only print
+
+A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/hardware and its figures
+go to results/hardware.jsonl. Every run has one thread, so each core can take one of these
+commands; what it learns is the same on more. Seconds leave out any compile, and the tests.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hardware_peer import TASK as PEER_TASK
+from hardware_peer import progress
+from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors
+from records import Row, case_parser, run_cases
+
+import lope
+from lope.config.schema import World
+
+RUNS = Path("runs/benchmarks/hardware").absolute()
+SEEDS = range(1501, 1504)
+NAMES = (
+    *("peer/softq", "peer/ppo", "joystick/go1", "joystick/unitree_h1"),
+    *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),
+)
+EPISODES = 100
+WATCHED = {"eval.every": 150_000}
+SCRATCH_PATIENCE = 5  # times the steps that the same seed took from its flat-ground run
+
+
+def trained(experiment: str, robot: str, task: str, seed: int, **options: Any) -> lope.Run:
+    out = RUNS / experiment / robot / str(seed)
+    if out.exists():
+        return lope.resume(out)
+    return lope.train(robot, task, seed=seed, out=out, threads=1, **options)
+
+
+def cost(run: lope.Run) -> Row:
+    return {unit: run.metrics[-1][unit] for unit in ("step", "seconds")}
+
+
+def figures(run: lope.Run, *names: str, **options: Any) -> Row:
+    result = lope.evaluate(run, episodes=EPISODES, **options)
+    return {name: result[name] for name in names}
+
+
+class Watch:
+    """A plugin that tests the policy after each of a run's evaluations."""
+
+    def __init__(self, test: Callable[[World, Act], Row]) -> None:
+        self.test, self.rows, self.testing_seconds = test, list[Row](), 0.0
+
+    @lope.hookimpl
+    def lope_on_metrics(self, run: lope.Run, row: Row) -> None:
+        if "eval_return" in row:
+            started = time.perf_counter()
+            spent = {"step": row["step"], "seconds": row["seconds"] - self.testing_seconds}
+            self.rows.append(spent | self.test(run.config.world, lope.load(run).act))
+            self.testing_seconds += time.perf_counter() - started
+
+
+def first(rows: Iterator[Row] | list[Row], passes: Callable[[Row], bool]) -> Row:
+    """The first row that passes, or else the last."""
+    for row in rows:
+        if passes(row):
+            break
+    return row | {"passed": passes(row)}
+
+
+def tracks(row: Row) -> bool:
+    return row["speed_error"] <= 0.25 and row["turn_error"] <= 0.25
+
+
+def crosses(row: Row) -> bool:
+    return min(row[kind] for kind in ("stairs", "slope", "blocks")) >= 0.9 * CROSSINGS
+
+
+def peer(algo: str, seed: int) -> Row:
+    if algo == "ppo":
+        return first(progress(seed, threads=1), tracks)
+    watch = Watch(peer_errors)
+    lope.train(
+        "go1", PEER_TASK, seed=seed, threads=1, plugins=[watch], settings={"eval.every": 50_000}
+    )
+    return first(watch.rows, tracks)
+
+
+def joystick(robot: str, seed: int) -> Row:
+    run = trained("joystick", robot, "joystick", seed)
+    at_zero = {"task.commands": {"zero_share": 1, "pivot_share": 0}, "randomise.push_speed": 0}
+    return (
+        cost(run)
+        | figures(run, "falls", "speed_error", "turn_error", "torque_limit_share")
+        | figures(run, "standing_drift", "standing_step_rate", settings=at_zero)
+        | (driven_errors(run) if robot == "go1" else {})
+    )
+
+
+def rough(robot: str, seed: int) -> Row:
+    parent, watch = trained("joystick", robot, "joystick", seed), Watch(crossings)
+    trained("rough", robot, "rough", seed, init=parent, plugins=[watch], settings=WATCHED)
+    return {"first": first(watch.rows, crosses), "last": watch.rows[-1]}
+
+
+def scratch(robot: str, seed: int) -> Row:
+    steps, watch = trained("rough", robot, "rough", seed).config.steps, Watch(crossings)
+    trained(
+        "scratch",
+        robot,
+        "rough",
+        seed,
+        steps=SCRATCH_PATIENCE * steps,
+        plugins=[watch],
+        settings=WATCHED,
+    )
+    return {"first": first(watch.rows, crosses), "last": watch.rows[-1]}
+
+
+def student(robot: str, seed: int) -> Row:
+    teacher = trained("rough", robot, "rough", seed)
+    run = trained(
+        "student", robot, "rough", seed, init=teacher, settings={"transfer.teacher": True}
+    )
+    returns = [figures(each, "return_mean")["return_mean"] for each in (run, teacher)]
+    return cost(run) | {"share of return": returns[0] / returns[1]}
+
+
+def get_up(robot: str, seed: int) -> Row:
+    run = trained("get-up", robot, "get-up", seed)
+    return cost(run) | figures(run, "episodes_met")
+
+
+def measure(case: str) -> Row:
+    experiments = (peer, joystick, rough, scratch, student, get_up)
+    name, variant, seed = case.replace("get-up", "get_up").split("/")
+    return {each.__name__: each for each in experiments}[name](variant, int(seed))
+
+
+if __name__ == "__main__":
+    cases = (f"{name}/{seed}" for name in NAMES for seed in SEEDS)
+    run_cases("hardware", cases, measure, case_parser(__doc__).parse_args())

@@ -8,7 +8,7 @@ import numpy as np
 from lope.sim import Outcome, Trace
 from lope_tasks.point import BOUND, STRIDE, Plane
 
-START, GOAL = np.float32([0, -3.5]), np.float32([0, 3.5])
+START, GOAL = np.array([[0, -3.5], [0, 3.5]], np.float32)
 GOAL_RADIUS, OBSTACLE_RADIUS = 1.0, 1.5
 
 

@@ -51,8 +51,8 @@ def test_conformance(robot, task, request):
     observations, rewards = play(env, 1)
     np.testing.assert_array_equal(observations, play(env, 1)[0])
     assert np.isfinite(observations).all()
-    # A lying robot's foot may never come down.
-    steady = ("command/", "contact/") if task == "get-up" else ("command/",)
+    # A delay is one of two for a whole episode, and a lying robot's foot may never come down.
+    steady = ("command/", "delay/", *(["contact/"] if task == "get-up" else []))
     sensed = [
         not any(part in name for part in steady) for name in env.envs.layout.observation_names
     ]

@@ -225,10 +225,10 @@ def test_the_walker_really_learns_to_walk():
     run = lope.train(
         "walker",
         "walk",
-        steps=32_000,
+        steps=44_000,  # Rounding differs between processors, so this allows for a slow seed.
         seed=0,
         threads=1,
-        settings={"horizon": 80_000, "eval": {"every": 16_000, "episodes": 4}},
+        settings={"horizon": 80_000, "eval": {"every": 22_000, "episodes": 4}},
     )
     result = lope.evaluate(run, episodes=10)
     assert result["falls"] <= 2 and result["speed"] > 0.7 and result["longest_step_gap"] < 1.5

@@ -153,6 +153,8 @@ def test_a_changed_robot_is_matched_by_name(algo, tiny):
     Path("heavy.xml").write_text(text.replace('condim="1"', 'condim="1" density="1400"'))
     settings = {key: value for key, value in tiny.items() if algo != "ppo" or "buffer" not in key}
     settings |= {"envs": 4} | ({"buffer.length": 30} if algo == "ppo" else {})
+    if algo == "softq":  # The mean is over fixed draws, and so depends a little on the order.
+        settings["policy.centre"] = "zero-noise"
     run = lope.train(stock, "walk", algo=algo, settings=settings)
     child = lope.train("heavy.xml", "walk", init=run, settings=settings | UNTRAINED)
     parent, started = lope.load(run), at_start(child)

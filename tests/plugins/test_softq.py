@@ -86,7 +86,7 @@ def fitted(build, registry, plain_softq):
     return fit
 
 
-@pytest.mark.parametrize(("size", "updates"), [(2, 4000), (6, 7000)])
+@pytest.mark.parametrize(("size", "updates"), [(2, 4000), (6, 10_000)])
 def test_samples_cover_two_equal_peaks(fitted, size, updates):
     learner, actions = fitted("peaks", size, updates)
     across = actions[:, 0]

@@ -227,7 +227,7 @@ def test_training_may_redraw_commands_sooner_but_not_at_every_step(
 
 
 def test_standing_feet_are_well_placed_only_under_a_command_of_zero(make):
-    calm = {"events": {"push": None}, "start_noise": 0}
+    calm = {"events": {"push": None}, "start_noise": 0, "period": 2.4}
     scores = [
         trace(make("joystick", commands=ZERO | asked, **calm), 3)["placement"].mean()
         for asked in ({}, {"sideways": [0.5, 0.5]}, {"turn": [0.5, 0.5]})

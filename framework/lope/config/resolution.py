@@ -224,7 +224,7 @@ def _fitted_defaults(config: RunConfig, parent: RunConfig | None) -> Layer:
     steps = config.steps
     # A replay buffer serves nothing during its own warm-up.
     warm_up = max(steps // 10, 2 * (config.buffer or {}).get("warmup", 0))
-    teaching = {"transfer.distil_steps": max(1, steps // 2)} if config.transfer.teacher else {}
+    teaching = {"transfer.distil_steps": max(1, steps)} if config.transfer.teacher else {}
     return teaching | {
         "horizon": steps,
         "log_every": max(1, steps // 100),

@@ -92,7 +92,7 @@ class TransferSettings(Settings):
     """The parent teaches a policy with onboard senses, which takes none of its weights."""
     distil_steps: PositiveInt = 10_000
     """Steps for teaching a policy that cannot take the parent's weights, and for a teacher's
-    student half of the run. They count."""
+    student the whole run. They count."""
     frozen: dict[Literal["policy", "critic"], NonNegativeInt] = {}
     """How many hidden layers of each, from the first, keep the parent's weights."""
 

@@ -38,7 +38,8 @@ def distil(teacher: Agent, pupil: Agent, match: Match, envs: Environments, steps
         if teacher.policy.noise_size != noise.shape[1]:
             return (action + LEAST_SPREAD * noise).clamp(-1, 1)
         own = noise[:, np.argsort(match.actions)]
-        spread = teacher.policy(observation, own) - teacher.policy(observation, 0 * own)
+        # Only the part that is odd in the noise, so that the pupil's mean is that action too.
+        spread = (teacher.policy(observation, own) - teacher.policy(observation, -own)) / 2
         return (action + match.reorder(spread)).clamp(-1, 1)
 
     def act(state: Rows, noise: Tensor) -> Tensor:

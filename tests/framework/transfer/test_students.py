@@ -18,7 +18,7 @@ def test_a_student_is_blind_and_its_critic_sees_what_the_teacher_saw(registry):
     student = student_of(registry, "ant", "rough")
     assert (student.observe.policy, student.observe.history) == (ONBOARD, 3)
     assert "scan" in student.observe.critic
-    assert (student.steps, student.transfer.distil_steps) == (100_000, 50_000)
+    assert (student.steps, student.transfer.distil_steps) == (100_000, 100_000)
 
 
 def test_a_student_with_a_memory_needs_no_history(registry):

@@ -31,15 +31,8 @@ SAMPLED = {"eval.deterministic": False}
 SHOWN = (
     *("steps", "seconds", "command_seconds", "first_met_seconds", "return_mean"),
     *("episodes_met", "target_met", "missed", "falls", "goal_shares", "route_shares"),
-    *(
-        "speed",
-        "flight_share",
-        "jump_height",
-        "path_speed",
-        "cost_of_transport",
-        "speed_error",
-        "turn_error",
-    ),
+    *("speed", "path_speed", "flight_share", "jump_height", "cost_of_transport"),
+    *("speed_error", "turn_error"),
 )
 
 

@@ -53,7 +53,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
     # With many joints Q cannot rank a few draws, and their mean is both smoother and better.
     "continuous mujoco": {"policy.candidates": 1},
-    "continuous robot": {"policy.candidates": 1},
     # Gymnasium's v5 tasks, set for the least time to a good policy: see docs/performance.md.
     "Hopper-v5": RACE
     | {

@@ -157,8 +157,8 @@ def test_entropy_earns_at_most_half_of_a_steps_reward(fitted, reward, capped):
     learner.settings = learner.settings.model_copy(update=update)
     batch = SimpleNamespace(next_observation=torch.zeros(9, 1), reward=torch.full((9,), reward))
     with torch.no_grad():
-        values, _ = learner.value_after(batch, torch.tensor(1.0))
-    expected = learner.temperature.target + 0.1 if capped else math.log(4)
+        values, _ = learner.value_after(batch, torch.tensor(1.0), target_entropy=-1.0)
+    expected = -1.0 + 0.1 if capped else math.log(4)
     assert values.tolist() == pytest.approx([expected] * 9, abs=0.02)
 
 

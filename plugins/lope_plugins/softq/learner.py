@@ -71,8 +71,8 @@ class SoftLearner(lope.Learner):
     def update(self, batch: lope.Batch) -> lope.Metrics:
         alpha = self.temperature.value
         with torch.no_grad():
-            next_value, entropy = self.value_after(batch, alpha)
             extra = self._extra_entropy()
+            next_value, entropy = self.value_after(batch, alpha, self.temperature.target + extra)
             next_value, surplus = next_value - alpha * extra, entropy - extra
             target = self.temperature.soft_target(batch, next_value, surplus)
         errors = self.critic.q(batch.observation, batch.action) - target
@@ -84,7 +84,9 @@ class SoftLearner(lope.Learner):
             self.improve_policy(batch.observation, alpha)
         return {"critic_loss": critic_loss, "entropy": entropy, "temperature": alpha}
 
-    def value_after(self, batch: lope.Batch, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    def value_after(
+        self, batch: lope.Batch, alpha: Tensor, target_entropy: Tensor | float
+    ) -> tuple[Tensor, Tensor]:
         return self.soft_value(batch.next_observation, alpha)
 
     def _extra_entropy(self) -> Tensor | float:
@@ -147,13 +149,15 @@ class SoftQ(SoftLearner):
         q, log_proposal, entropy = self._sample_q(observation)
         return soft_value(q, log_proposal, alpha), entropy
 
-    def value_after(self, batch: lope.Batch, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    def value_after(
+        self, batch: lope.Batch, alpha: Tensor, target_entropy: Tensor | float
+    ) -> tuple[Tensor, Tensor]:
         """Where entropy outweighs a step's cost, it pays to linger just short of a goal."""
         tuned = self.settings.temperature.mode == "tuned"
         if self.spaces.levels or not (self.settings.cap_entropy and tuned):
-            return super().value_after(batch, alpha)
+            return super().value_after(batch, alpha, target_entropy)
         q, log_proposal, entropy = self._sample_q(batch.next_observation)
-        allowed = alpha * (self.temperature.target + self._extra_entropy()) + batch.reward.abs() / 2
+        allowed = alpha * target_entropy + batch.reward.abs() / 2
         cap = expected_q(q, log_proposal, alpha) + allowed
         return torch.minimum(soft_value(q, log_proposal, alpha), cap), entropy
 

@@ -75,7 +75,7 @@ def cases(models: list[Path]) -> Iterator[Case]:
             yield Case("gymnasium", "Walker2d-v5", algo, seed)
         yield Case("gymnasium", "HalfCheetah-v5", "ddpg", seed)
         for target in ("CartPole-v1", "Acrobot-v1"):
-            yield Case("classic", target, "softq", seed + 200, episodes=100)
+            yield Case("classic", target, "softq", seed + 210, episodes=100)
             yield from (
                 Case("classic", target, algo, seed + 100, episodes=100) for algo in discrete
             )

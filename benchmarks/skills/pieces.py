@@ -45,9 +45,12 @@ class Leap(Gait):
     name = "leap"
 
     def goals(self, episode: Episode) -> Goals:
+        first, second = episode.landings
+        near = np.abs(first[:, None] - second) < episode.shortest_swing
+        paired = near.any(0).sum() + near.any(1).sum()
         return {
             "a jump at least every 2 s": episode.figures["longest_jump_gap"] <= 2,
-            "the feet land together": episode.figures["landing_alternation"] < 0.1,
+            "the feet land together": paired >= 0.9 * (len(first) + len(second)),
         }
 
 

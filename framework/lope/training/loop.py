@@ -131,7 +131,9 @@ class Training(Stateful):
         replays = "replay" in self.buffer.provides
         restart_after = self.config.restart_after
         self.envs.cut_at = restart_after(self.clock) if restart_after else math.inf
-        if self.clock.policy_rate_scale < 1 and not replays:
+        in_first_episodes = self.clock.step < self.envs.count * self.envs.episode_steps
+        held_back = self.clock.policy_rate_scale < 1 and not replays
+        if self.config.init and (in_first_episodes or held_back):
             self._stagger_episodes()
         self.sampler.start_round()
         self._collect(meanwhile=self._learn if replays else None)
@@ -141,8 +143,8 @@ class Training(Stateful):
             self._learn()
 
     def _stagger_episodes(self) -> None:
-        """A good policy never falls, so all its episodes would start at once. With no replay it
-        would forget in between how to start. So while it is held back, they differ in length."""
+        """A parent never falls, so all its episodes would start at once, and in between it would
+        forget how to start. So at first they differ in length."""
         shares = np.arange(1, self.envs.count + 1) / self.envs.count
         self.envs.cut_at = np.minimum(self.envs.cut_at, shares * self.envs.episode_steps)
 

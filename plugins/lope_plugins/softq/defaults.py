@@ -29,7 +29,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
         # Only the temperature explores here, and tuning warms a cold start too late.
         "learner.temperature.initial": 1.0,
     },
-    "discrete tabular": {"learner.temperature.initial": 0.1},
+    # With less entropy, or the caution of twin critics, the first way that half works can stick.
+    "discrete few-inputs": {
+        "critic": {"members": 1, "scale": 10},
+        "learner.temperature": {"target_share": 0.75, "rate": 0.01},
+    },
+    "discrete tabular": {
+        "critic": DEFAULTS["critic"] | {"scale": 1},
+        "learner.temperature": {"initial": 0.1, "target_share": 0.5, "rate": 1e-3},
+    },
     # A second way stays open only while Q is right along it to within alpha. A small state space
     # can be covered, so here the policy starts wide and roams, and no return sums old actions.
     "continuous few-inputs": {
@@ -116,7 +124,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "optimiser": "soap",
         "critic.scale": 1,
         "buffer": {"n_step": 3, "warmup": 500},
-        "learner": FEW_DRAWS | {"temperature.initial": 0.03},
+        "learner": FEW_DRAWS | {"temperature.initial": 0.03, "target_rate": 0.1},
     },
     "many-legged gait": {"steps": 150_000},
     "many-legged walk": {"steps": 120_000},
@@ -144,14 +152,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "learner.temperature.target_entropy": -0.5,
     },
     # The best of a few episodes would be the one that drew the easiest gaits.
-    "repertoire": {"steps": 1_500_000, "eval.keep": "latest"},
-    "planar biped repertoire": {"steps": 600_000},
+    "repertoire": {"steps": 900_000, "eval.keep": "latest"},
+    "planar biped repertoire": {"steps": 400_000},
     "steerable biped repertoire": {"steps": 2_500_000},
     "broad-walk": {"steps": 300_000},
-    "planar biped broad-walk": {"steps": 150_000},
+    "planar biped broad-walk": {"steps": 120_000},
     "steerable biped broad-walk": {"steps": 900_000},
-    "broad-parent planar biped run": {"steps": 50_000},
-    "broad-parent planar biped jump": {"steps": 70_000},
+    "broad-parent planar biped run": {"steps": 30_000},
+    "broad-parent planar biped jump": {"steps": 60_000},
     # A short horizon follows commands best, but it hardly fears a fall, so that gets a cost.
     # The best of a few episodes would be the one that drew the easiest commands.
     "joystick": {

@@ -21,12 +21,13 @@ gaits:
     terms: *firm
   run:
     extends: run
-    share: 3
-    speed: [0.8, 1.8]
+    share: 2
+    seconds: 4.5  # It takes about half of that to get up to speed.
+    speed: [0.8, 2.0]
     turn: [-0.04, 0.04]
     period: [1.9, 2.4]
     duty: [0.26, 0.42]
-    terms: {speed: {weight: 20}, upright: {weight: 3}}
+    terms: {speed: {weight: 35, margin: 1.8}, upright: {weight: 3}}
   jump:
     extends: jump
     share: 2.5

@@ -30,6 +30,7 @@ PLUGINS = [SKILLS / "pieces.py"]
 FIVE_SEEDS, THREE_SEEDS = range(1401, 1406), range(1401, 1404)
 GAITS = ("stand", "walk", "backward", "run", "jump")
 EPISODES, SECONDS_PER_GAIT = 20, 4
+SKILL_EVALUATIONS = {"every": 3000, "episodes": 10}
 
 Stages = dict[str, dict[str, Any]]
 
@@ -122,9 +123,9 @@ def skills(case: str, robot: str) -> Row:
     """The suite and the five gaits, from the repertoire and from scratch."""
     parent = train_repertoire(f"{robot}-softq", case.rpartition("/")[2])
     stages = stages_of(SKILLS / "suite.yaml") | {
-        gait: {"task": gait, "target": "gait", "settings": {"eval.every": 3000}} for gait in GAITS
+        gait: {"task": gait, "target": "gait", "steps": 120_000} for gait in GAITS
     }
-    settings = {"init": str(parent.path), "backend": "compiled"}
+    settings = {"init": str(parent.path), "backend": "compiled", "eval": SKILL_EVALUATIONS}
     runs = train(case, robot, stages, scratch=True, plugins=PLUGINS, settings=settings)
     untrained = [name for name in stages if evaluations(runs[name])[0]["target_met"]]
     return costs({"repertoire": parent} | runs) | {"met untrained": untrained}

@@ -2,5 +2,5 @@ summary: Bound forward with the feet together, at twice a walk's speed.
 extends: jump
 gait: null
 speed: 0.8
-terms: {speed: {weight: 24, margin: 0.9}, apex: {weight: 28}, together: {weight: 20}, footfall: {weight: 6}}
+terms: {speed: {weight: 28, margin: 0.9}, apex: {weight: 38}, bounce: {weight: 18}, together: {weight: 24}, footfall: {weight: 6}}
 checks: {leap: {}, pace: {least: 0.6}}

@@ -153,6 +153,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
     },
     # The best of a few episodes would be the one that drew the easiest gaits.
     "repertoire": {"steps": 900_000, "eval.keep": "latest"},
+    "many-legged repertoire": {
+        "steps": 750_000,
+        "envs": 64,
+        "learner": {"temperature.target_entropy": -1, "extra_entropy": {"start": 0.6, "end": 0}},
+    },
     "planar biped repertoire": {"steps": 400_000},
     "steerable biped repertoire": {"steps": 2_500_000},
     "broad-walk": {"steps": 300_000},
@@ -167,6 +172,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "envs": 128,
         "buffer.updates_per_step": 1 / 16,
         "discount": 0.96,
+        "learner.target_rate": 0.02,
         "fall_cost": {"start": 0, "end": 6},
         "eval.keep": "latest",
     },

@@ -41,3 +41,15 @@ variants:
     gaits:
       walk: &hopping {period: [1.8, 2.4], terms: {grounded: null}}
       backward: *hopping
+  many-legged:  # It is steady enough to shuffle, and to run with no flight.
+    gaits:
+      walk: &stepping
+        duty: [0.56, 0.72]
+        terms: {speed: {weight: 12}, footfall: {weight: 9}, clearance: {weight: 5}}
+      backward: *stepping
+      run:
+        speed: [0.8, 1.7]
+        duty: [0.24, 0.36]
+        seconds: 2.5
+        share: 3
+        terms: {speed: {weight: 34, margin: 1.5}, footfall: {weight: 14}, clearance: {weight: 3, height: 0.3}}

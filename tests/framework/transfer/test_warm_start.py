@@ -285,11 +285,15 @@ def test_half_of_the_environments_stumble_while_a_new_critic_warms_up(warm_up, n
     assert (np.abs(stored["action"][:16] - intended).max(1) > 1e-3).sum() == noisy
 
 
-@pytest.mark.parametrize(("warm_up", "ages"), [(10_000, [0, 0, 10, 10]), (0, [10] * 4)])
-def test_a_held_policy_with_no_replay_keeps_seeing_starts(warm_up, ages):
+@pytest.mark.parametrize(
+    ("warm_up", "steps", "ages"),
+    [(0, 40, [0, 0, 10, 10]), (0, 120, [10, 10, 15, 10]), (10_000, 120, [0, 0, 0, 10])],
+    ids=["first episodes", "later ones are whole", "held back with no replay"],
+)
+def test_a_child_keeps_seeing_starts(warm_up, steps, ages):
     settings = {"envs": 4, "buffer.length": 10, "eval.episodes": 1}
     settings |= {"env_options.max_episode_steps": 20}
     parent = lope.train("Pendulum-v1", algo="ppo", steps=1, settings=settings)
     settings |= {"transfer.critic_warmup": warm_up}
-    child = lope.train("Pendulum-v1", init=parent, steps=40, settings=settings)
+    child = lope.train("Pendulum-v1", init=parent, steps=steps, settings=settings)
     assert child.load_checkpoint()["envs"]["elapsed"].tolist() == ages

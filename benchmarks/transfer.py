@@ -27,7 +27,7 @@ from lope.report.comparison import cost_to_target, evaluations
 RUNS = Path("runs/benchmarks/transfer").absolute()
 SKILLS = Path(__file__).parent / "skills"
 PLUGINS = [SKILLS / "pieces.py"]
-FIVE_SEEDS, THREE_SEEDS = range(1401, 1406), range(1401, 1404)
+FIVE_SEEDS, THREE_SEEDS, LATER_SEEDS = range(1401, 1406), range(1401, 1404), range(1411, 1414)
 GAITS = ("stand", "walk", "backward", "run", "jump")
 EPISODES, SECONDS_PER_GAIT = 20, 4
 SKILL_EVALUATIONS = {"every": 3000, "episodes": 10}
@@ -40,9 +40,10 @@ def cases() -> Iterator[str]:
     on_three = (
         *("gaits/go1", "gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"),
         *("repertoire/go1-softq", "repertoire/walker-sac", "repertoire/walker-td3"),
-        *("algorithms/walker", "mazes/ant", "composition/point", "composition/directions"),
+        *("mazes/ant", "composition/point", "composition/directions"),
     )
-    for names, seeds in ((on_five, FIVE_SEEDS), (on_three, THREE_SEEDS)):
+    on_later = ("algorithms/walker",)  # The first seeds informed its defaults.
+    for names, seeds in ((on_five, FIVE_SEEDS), (on_three, THREE_SEEDS), (on_later, LATER_SEEDS)):
         yield from (f"{name}/{seed}" for name in names for seed in seeds)
 
 

@@ -172,6 +172,7 @@ def _checkpoint_from_1(state: State, config: RunConfig) -> State:
     state["fixed_settings"] = _config_from_1(state["fixed_settings"])
     state["window"] = state.pop("tally")
     state["motion_log"] = state.pop("journal", None)
+    state["anchor"] = {"weights": []}
     state.setdefault("results", [])
     for role in {"learner", "sampler", "buffer"} & state.keys():
         state[role][ADDED_LATER] = None

@@ -27,6 +27,7 @@ from lope.runs.metrics import MetricsWindow
 from lope.runs.trained import SavedPolicy
 from lope.sim.task.locomotion import Locomotion
 from lope.training.updates import Updates
+from lope.transfer.anchor import Anchor
 from lope.transfer.experience import MotionLog
 
 log = logging.getLogger("lope")
@@ -55,6 +56,7 @@ class Training(Stateful):
         if sampler:
             self.buffer, self.sampler = agent.setup.buffer, sampler
             self.updates = Updates(learner, sampler, agent, config)
+        self.anchor = Anchor(agent.policy, self.clock, held=config.transfer.critic_warmup > 0)
         self.learner, self.restorable = learner, _restorable(learner)
         self.motion_log = MotionLog(self.envs) if isinstance(self.envs, Locomotion) else None
         self.evaluator = Evaluator(
@@ -160,6 +162,7 @@ class Training(Stateful):
 
     def _learn(self) -> None:
         for metrics in self.updates:
+            self.anchor.pull()
             self.window.add(metrics)
 
     @property

@@ -34,3 +34,4 @@ gaits:
       tall: null
 variants:
   one-legged: {gaits: {stroll: {period: [1.8, 2.4]}}}
+  many-legged: {terms: {footfall: {weight: 7}, clearance: {weight: 4}}}  # Or it drags its feet.

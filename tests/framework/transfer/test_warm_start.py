@@ -8,8 +8,10 @@ import torch
 
 import lope
 from lope.config.world import make_locomotion
+from lope.learning import Clock
 from lope.parts.registry import Registry
 from lope.testing.checks import first_difference
+from lope.transfer.anchor import Anchor
 from lope.transfer.experience import Relabelling
 
 EVERYTHING = ["policy", "critic", "normaliser", "temperature", "experience"]
@@ -297,3 +299,26 @@ def test_a_child_keeps_seeing_starts(warm_up, steps, ages):
     settings |= {"transfer.critic_warmup": warm_up}
     child = lope.train("Pendulum-v1", init=parent, steps=steps, settings=settings)
     assert child.load_checkpoint()["envs"]["elapsed"].tolist() == ages
+
+
+@pytest.mark.parametrize(("step", "left"), [(100, 0.995), (500, 0.9975), (900, 1.0)])
+def test_the_pull_back_to_the_parents_weights_fades_as_the_policy_is_released(step, left):
+    clock, policy = Clock(), torch.nn.Linear(1, 1)
+    clock.hold(100)
+    anchor, at_first = Anchor(policy, clock, held=True), policy.weight.item()
+    policy.weight.data += 1
+    clock.step = step
+    anchor.pull()
+    assert policy.weight.item() - at_first == pytest.approx(left, abs=1e-6)
+
+
+def test_the_anchor_keeps_a_released_policy_near_its_parent(walked, tiny, monkeypatch):
+    def weights(warm_up, pull):
+        monkeypatch.setattr("lope.transfer.anchor.PULL", pull)
+        settings = tiny | {"transfer.critic_warmup": warm_up, "eval.keep": "latest"}
+        child = lope.load(lope.train("walker", "walk", init=walked, settings=settings))
+        return torch.nn.utils.parameters_to_vector(child.agent.policy.parameters())
+
+    never_released = weights(10_000, pull=0)
+    anchored, free = ((weights(100, pull) - never_released).norm() for pull in (1, 0))
+    assert anchored < free / 3

@@ -1,4 +1,4 @@
-"""Uneven ground: what is built, what is measured on it, the scan, and the curriculum."""
+"""Uneven ground: what is built, and what is measured and scanned on it."""
 
 import shutil
 from pathlib import Path
@@ -6,73 +6,26 @@ from pathlib import Path
 import mujoco
 import numpy as np
 import pytest
-from PIL import Image
+from terrain_samples import (
+    BIPED,
+    DOG,
+    FILES,
+    PUP,
+    RAMP,
+    SMALL,
+    mapped,
+    plateau,
+    put,
+    scan,
+    sounded,
+    step,
+)
 
 import lope
-from lope.config.world import make_body, make_environments, resolve_world
+from lope.config.world import make_body
 from lope.runs.folder import encode_model
 from lope.sim.robot.shortcuts import SHORTCUTS
 from lope.sim.terrain.seating import standing_on_the_ground
-from lope.testing.checks import first_difference
-
-FILES = Path(__file__).parents[2] / "files"
-DOG, PUP, BIPED = (
-    str(FILES / name) for name in ("robots/plain.xml", "pup.urdf", "robots/long-heels.urdf")
-)
-SMALL = {"size": [40, 40]}
-
-
-@pytest.fixture
-def make(registry):
-    def environments(terrain, robot=DOG, count=1, training=False, shortcuts=(), **task):
-        task = {"name": "walk", "terrain": terrain, "observations": {"scan": {}}} | task
-        world = resolve_world(registry, {"robot": robot, "task": task})
-        envs = make_environments(registry, world, count, 0, training=training, shortcuts=shortcuts)
-        envs.reset()
-        return envs
-
-    return environments
-
-
-def mapped(heights, size=20, **settings):
-    """A map with its heights in L."""
-    np.save("map.npy", heights)
-    return {
-        "file": "map.npy",
-        "size": [size, size],
-        "height": float(np.ptp(heights)) or 1,
-    } | settings
-
-
-def plateau(height, points=41):
-    """Level ground at this height, but for one corner."""
-    heights = np.full((points, points), float(height))
-    heights[0, 0] = 0
-    return mapped(heights)
-
-
-def step(envs, action=0.0):
-    return envs.step(np.full((envs.count, envs.body.model.nu), action), np.ones(envs.count, bool))
-
-
-def put(envs, qpos):
-    envs.physics.field("qpos")[:] = qpos
-    envs.physics.forward(None)
-    return envs._measure()
-
-
-def scan(envs):
-    """By each point's place."""
-    (group,) = (each for each in envs.pieces.observations if each.name == "scan")
-    return dict(zip(group.columns(envs.body), group(envs.now, envs.task)[0], strict=True))
-
-
-def sounded(model, places):
-    """The ground's heights, by MuJoCo's own rays."""
-    data, down = mujoco.MjData(model), np.array([0, 0, -1.0])
-    mujoco.mj_kinematics(model, data)
-    starts = (np.array([each.real, each.imag, 99]) for each in places)
-    return 99 - np.array([mujoco.mj_rayHfield(model, data, 0, each, down) for each in starts])
 
 
 def section(envs, length=8):
@@ -216,75 +169,6 @@ def test_the_scan_reads_high_ground_and_turns_with_the_heading_alone(make):
     assert turned["x+0y+1.2"] == turned["x+2.4y+0"] == level["x-1.2y+0"]
 
 
-RAMP = np.tile(np.linspace(0, 1, 21), (11, 1))
-
-
-def save_as(name, heights):
-    if name.endswith(".npy"):
-        np.save(name, heights)
-    else:
-        Image.fromarray(heights).save(name)
-    return name
-
-
-@pytest.mark.parametrize(
-    ("name", "heights"),
-    [
-        ("grey.png", np.uint8(40 + 200 * RAMP + 0.5)),
-        ("colour.PNG", np.uint8(np.dstack([200 * RAMP + 0.5, 100 * RAMP + 0.5, 0 * RAMP]))),
-        ("16-bit.png", np.uint16(30_000 + 20 * RAMP + 0.5)),
-        ("float.tif", np.float32(RAMP - 5)),
-        ("surveyed.npy", 1e7 + RAMP),
-        ("whole.npy", np.int8(200 * RAMP - 100)),
-        ("one-row.npy", RAMP[:1]),
-        ("large.npy", np.tile(np.linspace(0, 1, 3000, dtype=np.float32), (1100, 1))),
-    ],
-)
-def test_a_height_map_works_as_people_save_it(make, name, heights):
-    envs = make({"kind": "stairs", "file": save_as(name, heights), "size": [20, 10], "height": 2})
-    places = envs.body.size * np.array([-9.999, -5 + 4j, 0, 7.5 - 4j, 9.999])
-    measured = sounded(envs.body.model, places) / envs.body.size
-    np.testing.assert_allclose(measured, [0, 0.5, 1, 1.75, 2], atol=0.02)
-
-
-def test_a_maps_top_row_lies_toward_y_and_a_blank_one_is_level(make):
-    envs = make(mapped(np.array([[1.0, 1], [0, 0]])))
-    assert np.diff(sounded(envs.body.model, [-1j, 1j])) == pytest.approx(0.1)
-    envs = make(mapped(np.full((9, 9), 3)))
-    assert sounded(envs.body.model, [0j, 1 + 1j]) == pytest.approx(0)
-    assert not any(step(envs).ended[0] for _ in range(10))
-
-
-@pytest.mark.parametrize(
-    ("content", "reason"),
-    [
-        (np.zeros((0, 4)), "must have rows and columns|cannot read"),
-        (np.zeros(7), r"must have rows and columns of numbers, not shape \(7,\)"),
-        (np.array([["a", "b"]]), "must have rows and columns of numbers"),
-        (np.array([[{}, {}]]), "cannot read the height map"),
-        (np.full((3, 3), np.nan), "NaN or infinity at 9 of its 9 points"),
-        (np.array([[0, 1], [np.inf, 0]]), "NaN or infinity at 1 of"),
-        ("", "cannot read the height map"),
-        ("1 2 3", "cannot read the height map"),
-    ],
-)
-def test_a_bad_height_map_is_refused(make, content, reason):
-    names = ["map.npy", "map.png"] if isinstance(content, str) else [save_as("map.npy", content)]
-    for name in names:
-        if isinstance(content, str):
-            Path(name).write_text(content)
-        with pytest.raises(lope.LopeError, match=reason):
-            make({"file": name, "size": [20, 20]})
-
-
-def test_a_huge_height_map_is_refused_before_it_is_read(make):
-    np.lib.format.open_memmap("huge.npy", "w+", np.uint8, (20_000, 20_000))
-    Image.new("1", (10_001, 10_001)).save("huge.png", compress_level=1)
-    for name in ("huge.npy", "huge.png"):
-        with pytest.raises(lope.LopeError, match="scale it down"):
-            make({"file": name, "size": [20, 20]})
-
-
 @pytest.mark.parametrize(
     ("robot", "terrain", "reason"),
     [
@@ -381,69 +265,3 @@ def test_a_flat_run_is_judged_on_terrain_and_is_a_parent_that_learns_to_see_it(w
     )
     with pytest.raises(lope.LopeError, match="only from flat ground to flat ground"):
         lope.train("walker", "hills.yaml", init=walked, settings={"transfer.carry": ["experience"]})
-
-
-def follow(envs, share):
-    """An episode in which each robot moves at a share of its command, wherever that leads."""
-    ended, qvel = np.zeros(envs.count, bool), envs.physics.field("qvel")
-    envs.simulate = lambda ids: envs.physics.forward(ids)
-    while not ended.all():
-        qvel[:] = 0
-        qvel[:, :2] = share[:, None] * envs.now.command[:, :2]
-        ended |= envs.step(np.zeros((envs.count, envs.body.model.nu)), ~ended).ended
-    envs.reset()
-
-
-@pytest.mark.parametrize(
-    "commands",
-    [{"turn": [0.3, 0.3]}, {"forward": [-0.6, 0.6], "seconds": 0.02}, {"forward": [0.01, 0.01]}],
-    ids=["circle", "out and back", "creep"],
-)
-def test_a_follower_is_promoted_to_higher_ground_however_it_is_told_to_go(make, commands):
-    curricula = {"terrain": {"first_level": 0, "step": 0.5}}
-    task = {"commands": commands, "curricula": curricula, "seconds": 0.06, "start_noise": 0}
-    envs = make({"kind": "stairs", "height": 0.4} | SMALL, count=2, training=True, **task)
-    places = envs.body.size * (np.arange(24) / 3 + 1e-7j)
-    for level in (0, 0.5, 1):
-        assert envs.now.level("terrain").tolist() == [level, level]
-        simulated = sounded(envs.physics.batch.get_model(1), places)
-        steps = np.abs(np.diff(simulated)) / envs.body.size
-        assert steps.max() == pytest.approx(0.4 * level, abs=1e-3)
-        np.testing.assert_allclose(
-            envs.now.ground(np.tile(places, (2, 1)))[1], simulated, atol=1e-6
-        )
-        np.testing.assert_allclose(envs.now.foot_clearance, 0, atol=1e-3)
-        follow(envs, np.ones(2))
-
-
-def test_each_robot_has_its_own_level_in_both_curricula_and_stands_on_its_own_ground(make):
-    task = {
-        "commands": {"forward": [0.9, 0.9], "sideways": [0, 0]},
-        "curricula": {"terrain": {"first_level": 0.5}, "speed_range": {"first_level": 0.5}},
-        "seconds": 0.06,
-    }
-    envs = make(plateau(3), count=3, training=True, **task)
-    envs.physics.field("qpos")[2, 3:7] = 0, 1, 0, 0  # On its back.
-    follow(envs, np.array([1, 0, 1]))
-    del envs.simulate
-    outcomes = [step(envs) for _ in range(10)]
-    for name in ("level/terrain", "level/speed_range"):
-        assert outcomes[-1].figures[name] == pytest.approx([0.6, 0.4, 0.4])
-    assert envs.now.contact.all()
-    assert envs.now.soles[:, 0, 2] / envs.body.size == pytest.approx([1.8, 1.2, 1.2], abs=0.03)
-
-
-def test_levels_survive_a_resume(tiny):
-    curricula = {"terrain": {"promote_above": -1, "demote_below": -2}}
-    terrain = {"kind": "mixed", "size": [70, 20]}
-    settings = tiny | {"task": {"terrain": terrain, "curricula": curricula, "seconds": 0.1}}
-    settings |= {"buffer.warmup": 10_000, "horizon": 320, "log_every": 64}
-    whole = lope.train("walker", "walk", settings=settings | {"steps": 320})
-    halves = lope.resume(
-        lope.train("walker", "walk", settings=settings | {"steps": 160}), steps=320
-    )
-    assert (
-        first_difference(halves.load_checkpoint()["envs"], whole.load_checkpoint()["envs"]) is None
-    )
-    levels = [row["level/terrain"] for row in whole.metrics if "level/terrain" in row]
-    assert levels[:5] == pytest.approx([0.2, 0.3, 0.4, 0.5, 0.6])

@@ -38,11 +38,11 @@ Stages = dict[str, dict[str, Any]]
 def cases() -> Iterator[str]:
     on_five = ("gaits/walker", "repertoire/walker-softq", "skills/walker")
     on_three = (
-        *("gaits/go1", "gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"),
+        *("gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"),
         *("repertoire/go1-softq", "repertoire/walker-sac", "repertoire/walker-td3"),
         *("mazes/ant", "composition/point", "composition/directions"),
     )
-    on_later = ("algorithms/walker",)  # The first seeds informed its defaults.
+    on_later = ("gaits/go1", "algorithms/walker")  # The first seeds informed their defaults.
     for names, seeds in ((on_five, FIVE_SEEDS), (on_three, THREE_SEEDS), (on_later, LATER_SEEDS)):
         yield from (f"{name}/{seed}" for name in names for seed in seeds)
 

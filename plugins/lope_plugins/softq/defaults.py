@@ -154,15 +154,16 @@ VARIANTS: dict[str, dict[str, Any]] = {
     # The best of a few episodes would be the one that drew the easiest gaits.
     "repertoire": {"steps": 900_000, "eval.keep": "latest"},
     "many-legged repertoire": {
-        "steps": 750_000,
+        "steps": 700_000,
         "envs": 64,
+        "discount": 0.93,
         "learner": {"temperature.target_entropy": -1, "extra_entropy": {"start": 0.6, "end": 0}},
     },
     "planar biped repertoire": {"steps": 400_000},
     "steerable biped repertoire": {"steps": 2_500_000},
     "broad-walk": {"steps": 300_000},
     "planar biped broad-walk": {"steps": 120_000},
-    "steerable biped broad-walk": {"steps": 900_000},
+    "steerable biped broad-walk": {"steps": 600_000},
     "broad-parent planar biped run": {"steps": 30_000},
     "broad-parent planar biped jump": {"steps": 60_000},
     # A short horizon follows commands best, but it hardly fears a fall, so that gets a cost.

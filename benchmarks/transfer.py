@@ -6,7 +6,6 @@
 A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/transfer and its figures
 go to results/transfer.jsonl, so the command can be stopped and started again. Every run uses one
 thread, so each core can take one of these commands, and its seconds leave out any compile.
-`repertoire/*-softq` is the exception: it is timed on all cores, so run it on a quiet machine.
 """
 
 import math
@@ -95,13 +94,8 @@ def narrow(case: str, robot: str) -> Row:
 
 def train_repertoire(variant: str, seed: str) -> lope.Run:
     robot, algo = variant.split("-")
-    settings = {} if algo == "softq" else {"threads": 1}
-    plan = lope.Pipeline(name="repertoire", robot=robot, stages={"all": {"task": "repertoire"}})
-    out = RUNS / "repertoire" / variant / seed
-    runs = lope.pipeline(
-        plan, algo=algo, seed=int(seed), out=out, pictures=False, settings=settings
-    )
-    return runs["all"]
+    stages = {"all": {"task": "repertoire"}}
+    return train(f"repertoire/{variant}/{seed}", robot, stages, algo=algo)["all"]
 
 
 def repertoire(case: str, variant: str) -> Row:

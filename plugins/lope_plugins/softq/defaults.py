@@ -162,6 +162,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "planar biped repertoire": {"steps": 400_000},
     "steerable biped repertoire": {"steps": 2_500_000},
     "broad-walk": {"steps": 300_000},
+    "many-legged broad-walk": {"steps": 200_000},
     "planar biped broad-walk": {"steps": 120_000},
     "steerable biped broad-walk": {"steps": 600_000},
     "broad-parent planar biped run": {"steps": 30_000},

@@ -1,118 +1,125 @@
-"""Race Lope against tuned peers to a fixed return, one process at a time. It needs the `bench`
-extra and a quiet machine.
+"""Race Lope against its peers, one process at a time. It needs the `bench` extra and a quiet
+machine.
 
-    python benchmarks/race                  # run what is missing, then print the table and draw
-    python benchmarks/race Hopper-v5 --table
+    python benchmarks/race goals            # run what is missing, then print the table and draw
+    python benchmarks/race goals renamed --tasks Hopper-v5 --table
 
-A peer is stopped at three times Lope's time. The slower peer gets one seed, which is stopped when
-the other has finished, and the faster one its third only if that can change the verdict.
-Each run goes to results/race.jsonl as it ends, so the command can be stopped and started again.
+goals    seconds until a fixed return
+renamed  the same for Lope, with each task registered under another id
+unseen   returns after 30 s and 120 s, on tasks that informed no default
+long     Lope's best return within 15 minutes
+
+The contestants take turns, seed by seed. Each peer runs the first seed with its tuned and its
+published settings, and keeps the better. Each run goes to results/race.jsonl as it ends, so the
+command can be stopped and started again.
 """
 
-import argparse
 import json
 import math
 import os
-import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from statistics import median
 
 from matplotlib.figure import Figure
 from referee import GOALS
 
 HERE = Path(__file__).parent
-RESULTS, PICTURE = HERE.parent / "results/race.jsonl", HERE.parent.parent / "docs/images/race.png"
-SEEDS = (501, 502, 503)
-LOPE_LIMIT, PEER_PATIENCE = 150, 3
-# The one that is expected to be faster comes first.
-PEERS = {
-    "Hopper-v5": ("sbx-sac", "sb3-ppo"),
-    "Walker2d-v5": ("sb3-ppo", "sbx-sac"),
-    "HalfCheetah-v5": ("sbx-sac", "sb3-ppo"),
-    "Ant-v5": ("sb3-ppo", "sbx-sac"),
-    "Humanoid-v5": ("sbx-sac", "sb3-ppo"),
-}
-COLOURS = {"lope-softq": "C0", "sb3-ppo": "C1", "sbx-sac": "C3"}
+sys.path.append(str(HERE.parent))
+from records import Row, parser_of, record, recorded  # noqa: E402
 
-Row = dict[str, Any]
+PICTURE = HERE.parent.parent / "docs/images/race.png"
+SEEDS = (1801, 1802, 1803)
+LOPE, RENAMED, PEERS = "lope", "lope-renamed", ("sb3-ppo", "sbx-sac")
+LOPE_LIMIT, PEER_PATIENCE = 300, 2.5
+UNSEEN_TASKS, UNSEEN_SECONDS = ("Swimmer-v5", "Pusher-v5", "InvertedDoublePendulum-v5"), (30, 120)
+LONG_SECONDS = 900
 
 
-def recorded(env_id: str, name: str) -> list[Row]:
-    rows = map(json.loads, RESULTS.read_text().splitlines()) if RESULTS.exists() else []
-    return [row for row in rows if (row["task"], row["contestant"]) == (env_id, name)]
+def enter(race: str, env_id: str, name: str, seed: int, limit: float) -> Row:
+    """A contestant runs again only if it was stopped sooner than it now may be."""
+    case, goal = f"{race}/{env_id}/{name}/{seed}", GOALS[env_id] if race == "goals" else None
+    row = recorded("race").get(case)
+    if row is None or (row["limit"] < limit and math.isinf(finish_time(row))):
+        words = map(str, (name, env_id, seed, limit, goal or math.inf))
+        start = os.environ | {"RACE_STARTED": repr(time.time())}
+        command = [sys.executable, HERE / "contestant.py", *words]
+        output = subprocess.run(command, env=start, stdout=subprocess.PIPE, check=True).stdout
+        curve = [json.loads(line) for line in output.splitlines() if line.startswith(b"[")]
+        record("race", row := {"case": case, "goal": goal, "limit": limit, "curve": curve})
+    return row
 
 
 def finish_time(row: Row) -> float:
     seconds, _, score = row["curve"][-1]
-    return seconds if score >= GOALS[row["task"]] else math.inf
+    return seconds if row["goal"] is not None and score >= row["goal"] else math.inf
 
 
-def median_time(rows: list[Row]) -> float:
-    return statistics.median(map(finish_time, rows))
+def best_return(row: Row, within: float = math.inf) -> float:
+    scores = (score for seconds, _, score in row["curve"] if seconds <= within)
+    return max(scores, default=-math.inf)
 
 
-def enter(
-    env_id: str, name: str, seeds: tuple[int, ...], limit: float, verdict_at: float | None = None
-) -> list[Row]:
-    for seed in seeds:
-        rows = recorded(env_id, name)
-        if seed in [row["seed"] for row in rows] or _decided(rows, verdict_at):
-            continue
-        command = [sys.executable, HERE / "contestant.py", name, env_id, str(seed), str(limit)]
-        start = os.environ | {"RACE_STARTED": repr(time.time())}
-        output = subprocess.run(command, env=start, stdout=subprocess.PIPE, check=True).stdout
-        scores = [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
-        curve = [[each["seconds"], each["step"], each["return"]] for each in scores]
-        row = {"task": env_id, "contestant": name, "seed": seed, "limit": limit, "curve": curve}
-        with RESULTS.open("a") as file:
-            print(json.dumps(row), file=file)
-        print(env_id, name, seed, describe(row), flush=True)
-    return recorded(env_id, name)
+def enter_peers(race: str, env_id: str, seed: int, limit: float) -> None:
+    def standing(name: str) -> tuple[float, float]:
+        first = enter(race, env_id, name, SEEDS[0], limit)
+        return finish_time(first), -best_return(first)
+
+    for peer in PEERS:
+        enter(race, env_id, min(peer, f"{peer}-published", key=standing), seed, limit)
 
 
-def _decided(rows: list[Row], seconds: float | None) -> bool:
-    """Once two seeds of three are on one side of a time, so is their median."""
-    return seconds is not None and len({finish_time(row) >= seconds for row in rows}) < len(rows)
+def goals(env_id: str) -> None:
+    times = []
+    for seed in SEEDS:
+        times.append(min(finish_time(enter("goals", env_id, LOPE, seed, LOPE_LIMIT)), LOPE_LIMIT))
+        enter_peers("goals", env_id, seed, math.ceil(PEER_PATIENCE * median(times)))
+    for seed in SEEDS:  # Lope's median may have grown since a peer was stopped.
+        enter_peers("goals", env_id, seed, math.ceil(PEER_PATIENCE * median(times)))
 
 
-def run(env_id: str, with_peers: bool) -> None:
-    peers = PEERS[env_id]
-    fastest = min(median_time(enter(env_id, "lope-softq", SEEDS, LOPE_LIMIT)), LOPE_LIMIT)
-    if not with_peers:
-        return
-    limit = round(PEER_PATIENCE * fastest)
-    favourite = enter(env_id, peers[0], SEEDS[:1], limit)[0]
-    rival = enter(env_id, peers[1], SEEDS[:1], min(limit, finish_time(favourite)))[0]
-    best = min(favourite, rival, key=lambda row: (finish_time(row), -best_return(row)))
-    enter(env_id, best["contestant"], SEEDS, limit, verdict_at=2 * fastest)
+def renamed(env_id: str) -> None:
+    for seed in SEEDS:
+        enter("goals", env_id, RENAMED, seed, LOPE_LIMIT)
 
 
-def best_return(row: Row) -> float:
-    return max(score for *_, score in row["curve"])
+def unseen(env_id: str) -> None:
+    for seed in SEEDS:
+        enter("unseen", env_id, LOPE, seed, UNSEEN_SECONDS[-1])
+        enter_peers("unseen", env_id, seed, UNSEEN_SECONDS[-1])
 
 
-def describe(row: Row) -> str:
-    if math.isinf(seconds := finish_time(row)):
-        return f"over {row['limit']:.0f} (best {best_return(row)})"
-    return f"{seconds:.0f}"
+def long(env_id: str) -> None:
+    enter("long", env_id, LOPE, SEEDS[0], LONG_SECONDS)
 
 
-def show() -> None:
+def contestants(race: str, env_id: str) -> dict[str, list[Row]]:
+    found: dict[str, list[Row]] = {}
+    for case, row in recorded("race").items():
+        if case.startswith(f"{race}/{env_id}/"):
+            found.setdefault(case.split("/")[2], []).append(row)
+    return found
+
+
+def show(race: str, env_id: str, title: str, figure: Callable[[Row], float]) -> None:
+    if entered := contestants(race, env_id):
+        print(f"{env_id}, {title}")
+    for name, rows in entered.items():
+        figures = list(map(figure, rows))
+        print(f"  {name:18} median {median(figures):6.0f}:", *(f"{each:.0f}" for each in figures))
+
+
+def draw() -> None:
     figure = Figure(figsize=(15, 3.3), layout="constrained")
     for panel, (env_id, goal) in zip(figure.subplots(1, len(GOALS)), GOALS.items(), strict=True):
-        print(f"{env_id} to {goal}, seconds")
-        for name, colour in COLOURS.items():
-            for index, row in enumerate(rows := recorded(env_id, name)):
+        for colour, (name, rows) in enumerate(sorted(contestants("goals", env_id).items())):
+            for row in rows:
                 seconds, _, scores = zip(*row["curve"], strict=True)
-                label = None if index else name
-                panel.plot(seconds, scores, colour, linewidth=1.2, label=label)
-            if rows:
-                print(
-                    f"  {name:11} median {median_time(rows):4.0f}:", ", ".join(map(describe, rows))
-                )
+                label = name if row is rows[0] else None
+                panel.plot(seconds, scores, f"C{colour}", linewidth=1.2, label=label)
         panel.axhline(goal, color="0.6", linestyle=":")
         panel.set(title=env_id, xlabel="seconds", xlim=(0, None))
         panel.spines[["top", "right"]].set_visible(False)
@@ -122,13 +129,21 @@ def show() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("tasks", nargs="*", default=list(GOALS), help="by default all five")
+    races = {each.__name__: each for each in (goals, renamed, unseen, long)}
+    parser = parser_of(__doc__)
+    parser.add_argument("races", nargs="+", choices=races)
+    parser.add_argument("--tasks", nargs="+", help="by default all of each race's")
     parser.add_argument("--table", action="store_true", help="run nothing")
-    parser.add_argument("--lope-only", action="store_true", help="run no peer")
     options = parser.parse_args()
-    for task in () if options.table else options.tasks:
-        run(task, with_peers=not options.lope_only)
-    show()
+    for chosen in () if options.table else options.races:
+        for task in options.tasks or (UNSEEN_TASKS if chosen == "unseen" else GOALS):
+            races[chosen](task)
+    for task, goal in GOALS.items():
+        show("goals", task, f"seconds to {goal}", finish_time)
+        show("long", task, f"best return in {LONG_SECONDS} s", best_return)
+    for task in UNSEEN_TASKS:
+        for seconds in UNSEEN_SECONDS:
+            title = f"best return in {seconds} s"
+            show("unseen", task, title, lambda row, within=seconds: best_return(row, within))
+    if all(contestants("goals", task) for task in GOALS):
+        draw()

@@ -1,15 +1,17 @@
-"""One contestant's process: python contestant.py NAME ID SEED LIMIT."""
+"""One contestant's process: python contestant.py NAME ID SEED LIMIT GOAL."""
 
 import sys
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import gymnasium
 from referee import Act, Referee
 
 
-def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
-    """What `lope train ID --algo ALGO` does, with the referee's evaluations for its own."""
+def race_lope(env_id: str, seed: int, referee: Referee) -> None:
+    """What `lope train ID` does, with the referee's evaluations for its own."""
     from lope.config.resolution import resolve
     from lope.parts.agent import Agent
     from lope.parts.registry import Registry
@@ -18,7 +20,7 @@ def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
     from lope.training.process import process_set_up
 
     registry = Registry()
-    config = resolve(registry, [{"env": env_id, "algo": algo, "seed": seed}])
+    config = resolve(registry, [{"env": env_id, "seed": seed}])
     # Schedules keep to the default budget, but a slow seed may go on past it.
     endless = {
         "steps": 10**9,
@@ -41,10 +43,13 @@ def race_lope(algo: str, env_id: str, seed: int, referee: Referee) -> None:
 
 
 if __name__ == "__main__":
-    name, env_id, seed, limit = sys.argv[1:]
-    referee = Referee(env_id, int(seed), float(limit))
-    if name.startswith("lope-"):
-        race_lope(name.removeprefix("lope-"), env_id, int(seed), referee)
+    name, env_id, seed, limit, goal = sys.argv[1:]
+    referee = Referee(env_id, int(seed), float(limit), float(goal))
+    if name == "lope":
+        race_lope(env_id, int(seed), referee)
+    elif name == "lope-renamed":
+        gymnasium.registry["Renamed-v0"] = replace(gymnasium.spec(env_id), id="Renamed-v0")
+        race_lope("Renamed-v0", int(seed), referee)
     else:
         from peers import race
 

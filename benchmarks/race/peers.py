@@ -1,14 +1,18 @@
-"""Stable-Baselines3's PPO and SBX's SAC, tuned for time to a good policy, on envpool."""
+"""Stable-Baselines3's PPO and SBX's SAC on envpool: tuned for time to a good policy, or with
+their authors' settings."""
 
+from pathlib import Path
 from typing import Any
 
 import envpool
 import numpy as np
+import yaml
 from referee import Referee
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 THREADS = 2
+PUBLISHED = yaml.safe_load((Path(__file__).parent / "published.yaml").read_text())
 # The shared settings are slow on Hopper, so SAC gets those of Lope's preset that it also has.
 CHANGES = {("sbx-sac", "Hopper-v5"): {"n_steps": 8, "target_entropy": 0.0, "ent_coef": "auto_0.3"}}
 
@@ -93,6 +97,25 @@ def sac(env_id: str, seed: int, hidden: int = 128, **changes: Any) -> Any:
     return SAC("MlpPolicy", envs, policy_kwargs=networks, seed=seed, **settings | changes)
 
 
+def published_ppo(env_id: str, seed: int) -> Any:
+    import torch
+    from stable_baselines3 import PPO
+
+    torch.set_num_threads(1)  # Its batches are too small for a second thread.
+    settings = PUBLISHED["sb3-ppo"].get(env_id, {})
+    if networks := settings.get("policy_kwargs"):
+        networks["activation_fn"] = getattr(torch.nn, networks["activation_fn"])
+    envs = VecNormalize(Pool(env_id, 1, seed), gamma=settings.get("gamma", 0.99))
+    return PPO("MlpPolicy", envs, seed=seed, **settings)
+
+
+def published_sac(env_id: str, seed: int) -> Any:
+    from sbx import SAC
+
+    unscaled = VecNormalize(Pool(env_id, 1, seed), norm_obs=False, norm_reward=False)
+    return SAC("MlpPolicy", unscaled, seed=seed, **PUBLISHED["sbx-sac"].get(env_id, {}))
+
+
 class Refereed(BaseCallback):
     def __init__(self, referee: Referee) -> None:
         super().__init__()
@@ -107,5 +130,10 @@ class Refereed(BaseCallback):
 
 
 def race(name: str, env_id: str, seed: int, referee: Referee) -> None:
-    make = {"sb3-ppo": ppo, "sbx-sac": sac}[name]
+    make = {
+        "sb3-ppo": ppo,
+        "sb3-ppo-published": published_ppo,
+        "sbx-sac": sac,
+        "sbx-sac-published": published_sac,
+    }[name]
     make(env_id, seed, **CHANGES.get((name, env_id), {})).learn(10**9, callback=Refereed(referee))

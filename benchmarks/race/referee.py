@@ -1,6 +1,7 @@
 """The clock and the scoring that every contestant shares."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable
@@ -25,30 +26,29 @@ class Referee:
     """The clock runs from before the process was started, and stands while a policy is scored.
 
     A score is a glance at two episodes. If they come within a tenth of the goal, the mean of ten
-    further episodes replaces it, and only that can end the race.
+    further episodes replaces it, and only that can end the race. With no goal, it is always ten.
     """
 
-    def __init__(self, env_id: str, seed: int, limit: float) -> None:
-        self.env_id, self.limit = env_id, limit
+    def __init__(self, env_id: str, seed: int, limit: float, goal: float) -> None:
+        self.env_id, self.limit, self.goal = env_id, limit, goal
         self.started = float(os.environ["RACE_STARTED"])
         self.rng = np.random.default_rng([seed, 1])
         self.envs: list[gymnasium.Env] = []
         self.due = 3 * SHORTEST_GAP
 
     def is_over(self, steps: int, make_act: Callable[[], Act]) -> bool:
-        """Call it between updates. Each score is printed as a line of JSON."""
+        """Call it between updates. Each score is printed as JSON: seconds, steps and return."""
         paused = time.time()
         if (seconds := paused - self.started) < min(self.due, self.limit):
             return False
-        act, goal = make_act(), GOALS[self.env_id]
-        score, episodes = self.play(act, GLANCE_EPISODES), GLANCE_EPISODES
-        if score >= 0.9 * goal:
-            score, episodes = self.play(act, EPISODES), EPISODES
-        row = {"seconds": round(seconds, 1), "step": steps, "return": round(score)}
-        print(json.dumps(row | {"episodes": episodes}), flush=True)
+        act = make_act()
+        score = self.play(act, GLANCE_EPISODES)
+        if score >= 0.9 * self.goal or math.isinf(self.goal):
+            score = self.play(act, EPISODES)
+        print(json.dumps([round(seconds, 1), steps, round(score, 1)]), flush=True)
         self.due = seconds + max(SHORTEST_GAP, GAP_SHARE * seconds)
         self.started += time.time() - paused
-        return score >= goal or seconds >= self.limit
+        return score >= self.goal or seconds >= self.limit
 
     def play(self, act: Act, episodes: int) -> float:
         self.envs += [gymnasium.make(self.env_id) for _ in range(episodes - len(self.envs))]

@@ -14,10 +14,11 @@ from lope.report.statistics import aligned, interquartile_mean, with_interval
 from lope.runs.folder import Run
 
 FOOTFALL_SECONDS = 4
+RETURN_AXIS = "return, reward per episode"
 
 
 def learning_curves(groups: Mapping[str, Sequence[Run]], along: str) -> Figure:
-    figure, panel = _panel("steps" if along == "step" else along, "evaluation return")
+    figure, panel = _panel("steps" if along == "step" else along, RETURN_AXIS)
     for runs in groups.values():
         points, values = aligned(runs, along, "eval_return")
         middle, low, high = with_interval(values)
@@ -31,7 +32,7 @@ def reward_terms(runs: Sequence[Run]) -> Figure | None:
     keys = dict.fromkeys(key for row in runs[0].metrics for key in row if key.startswith("reward/"))
     if not keys:
         return None
-    figure, panel = _panel("steps", "score")
+    figure, panel = _panel("steps", "score per step, 0 to 1")
     for key in keys:
         points, values = aligned(runs, "step", key)
         panel.plot(points, interquartile_mean(values), linewidth=1.2)
@@ -69,7 +70,7 @@ def plot_stages(runs: Mapping[str, Run], file: Path) -> None:
         origin = Path(run.config.init).name if run.config.init else "scratch"
         panel.set_title(f"{name}, from {origin}", parse_math=False)
         _dress(panel, "steps")
-    panels[0].set_ylabel("return")
+    panels[0].set_ylabel(RETURN_AXIS)
     panels[-1].legend(frameon=False)
     with writing_output(file, "picture") as aside:
         figure.savefig(aside, dpi=110, metadata={"Comment": mark("picture")})

@@ -24,16 +24,16 @@ Table = Sequence[Mapping[str, Any]]
 Groups = Mapping[str, Sequence[Run]]
 
 GAIT_COLUMNS = {
-    "speed": "speed",
+    "speed": "speed, m/s",
     "speed_error": "speed error, m/s",
     "turn_error": "turn error, rad/s",
-    "flight_share": "flight share",
-    "jump_height": "jump height",
-    "cost_of_transport": "cost of transport",
+    "flight_share": "share of time in flight",
+    "jump_height": "jump height, m",
+    "cost_of_transport": "cost of transport, J/(N m)",
     "torque_limit_share": "share of time at the torque limit",
     "top_joint_speed": "top joint speed, rad/s",
     "action_rate": "action change per second",
-    "falls": "falls",
+    "falls": "episodes that fell",
 }
 
 

@@ -9,7 +9,6 @@ thread, so each core can take one of these commands, and its seconds leave out a
 """
 
 import math
-from collections.abc import Iterator
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -26,24 +25,22 @@ from lope.report.comparison import cost_to_target, evaluations
 RUNS = Path("runs/benchmarks/transfer").absolute()
 SKILLS = Path(__file__).parent / "skills"
 PLUGINS = [SKILLS / "pieces.py"]
-FIVE_SEEDS, THREE_SEEDS, LATER_SEEDS = range(1401, 1406), range(1401, 1404), range(1411, 1414)
+FIVE_SEEDS, THREE_SEEDS = range(1401, 1406), range(1401, 1404)
+SEEDS = {
+    **dict.fromkeys(("gaits/walker", "repertoire/walker-softq", "skills/walker"), FIVE_SEEDS),
+    **dict.fromkeys(("gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"), THREE_SEEDS),
+    **dict.fromkeys(("repertoire/go1-softq", "repertoire/walker-sac"), THREE_SEEDS),
+    **dict.fromkeys(("repertoire/walker-td3", "mazes/ant"), THREE_SEEDS),
+    **dict.fromkeys(("composition/point", "composition/directions"), THREE_SEEDS),
+    # Earlier seeds informed the defaults of these.
+    "algorithms/walker": range(1411, 1414),
+    "gaits/go1": range(1421, 1424),
+}
 GAITS = ("stand", "walk", "backward", "run", "jump")
 EPISODES, SECONDS_PER_GAIT = 20, 4
 SKILL_EVALUATIONS = {"every": 3000, "episodes": 10}
 
 Stages = dict[str, dict[str, Any]]
-
-
-def cases() -> Iterator[str]:
-    on_five = ("gaits/walker", "repertoire/walker-softq", "skills/walker")
-    on_three = (
-        *("gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"),
-        *("repertoire/go1-softq", "repertoire/walker-sac", "repertoire/walker-td3"),
-        *("mazes/ant", "composition/point", "composition/directions"),
-    )
-    on_later = ("gaits/go1", "algorithms/walker")  # The first seeds informed their defaults.
-    for names, seeds in ((on_five, FIVE_SEEDS), (on_three, THREE_SEEDS), (on_later, LATER_SEEDS)):
-        yield from (f"{name}/{seed}" for name in names for seed in seeds)
 
 
 def stages_of(pipeline: str | Path) -> Stages:
@@ -173,4 +170,5 @@ def measure(case: str) -> Row:
 
 
 if __name__ == "__main__":
-    run_cases("transfer", cases(), measure, case_parser(__doc__).parse_args())
+    cases = (f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds)
+    run_cases("transfer", cases, measure, case_parser(__doc__).parse_args())

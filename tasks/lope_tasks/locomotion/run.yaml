@@ -13,7 +13,9 @@ terms:
   tall: {weight: 0.5}
   effort: {weight: 1}
 variants:
-  many-legged: {duty: 0.3, terms: {speed: {weight: 10}, footfall: {weight: 5}}}
+  many-legged:  # With a longer stance it can trot at this speed, with no flight.
+    duty: 0.26
+    terms: {speed: {weight: 11}, footfall: {weight: 7}, clearance: {weight: 1.5, height: 0.3}}
   one-legged:
     speed: 1.5
     period: 2.1

@@ -68,7 +68,8 @@ def costs(runs: dict[str, lope.Run]) -> Row:
         for unit in ("step", "seconds"):
             cost = cost_to_target(run, unit) if run.config.target else run.metrics[-1][unit]
             row[f"{name} {unit}"] = None if math.isinf(cost) else cost
-        row[f"{name} episodes met"] = episodes_met(run)
+        if run.config.has_target:
+            row[f"{name} episodes met"] = episodes_met(run)
     return row
 
 
@@ -119,6 +120,8 @@ def skills(case: str, robot: str) -> Row:
     }
     settings = {"init": str(parent.path), "backend": "compiled", "eval": SKILL_EVALUATIONS}
     runs = train(case, robot, stages, scratch=True, plugins=PLUGINS, settings=settings)
+    for name in stages:  # A child gets as many steps as its twin.
+        lope.resume(runs[name], steps=runs[f"{name}-scratch"].config.steps, plugins=PLUGINS)
     untrained = [name for name in stages if evaluations(runs[name])[0]["target_met"]]
     return costs({"repertoire": parent} | runs) | {"met untrained": untrained}
 

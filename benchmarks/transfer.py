@@ -29,12 +29,12 @@ FIVE_SEEDS, THREE_SEEDS = range(1401, 1406), range(1401, 1404)
 SEEDS = {
     **dict.fromkeys(("gaits/walker", "repertoire/walker-softq", "skills/walker"), FIVE_SEEDS),
     **dict.fromkeys(("gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"), THREE_SEEDS),
-    **dict.fromkeys(("repertoire/go1-softq", "repertoire/walker-sac"), THREE_SEEDS),
-    **dict.fromkeys(("repertoire/walker-td3", "mazes/ant"), THREE_SEEDS),
-    **dict.fromkeys(("composition/point", "composition/directions"), THREE_SEEDS),
+    **dict.fromkeys(("repertoire/walker-sac", "repertoire/walker-td3"), THREE_SEEDS),
+    **dict.fromkeys(("mazes/ant", "composition/point", "composition/directions"), THREE_SEEDS),
     # Earlier seeds informed the defaults of these.
     "algorithms/walker": range(1411, 1414),
     "gaits/go1": range(1421, 1424),
+    "repertoire/go1-softq": range(1411, 1414),
 }
 GAITS = ("stand", "walk", "backward", "run", "jump")
 EPISODES, SECONDS_PER_GAIT = 20, 4

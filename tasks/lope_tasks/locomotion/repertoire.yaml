@@ -45,11 +45,15 @@ variants:
     gaits:
       walk: &stepping
         duty: [0.56, 0.72]
-        terms: {speed: {weight: 12}, footfall: {weight: 13}, clearance: {weight: 8}}
+        terms: {speed: {weight: 20}, footfall: {weight: 14}, clearance: {weight: 8}, turn: {weight: 6}}
       backward: *stepping
       run:
         speed: [0.8, 1.7]
         duty: [0.22, 0.34]
         seconds: 2.5
         share: 3
-        terms: {speed: {weight: 34, margin: 1.5}, footfall: {weight: 19}, clearance: {weight: 3, height: 0.3}}
+        terms:
+          speed: {weight: 34, margin: 1.5}
+          footfall: {weight: 19}
+          clearance: {weight: 3, height: 0.3}
+          turn: {weight: 12}  # Or it runs in a curve.

@@ -58,20 +58,6 @@ class PPO(lope.Learner):
             "buffer.length": 128,
             "learner": {"epochs": 5, "minibatch_size": 512},
         },
-        "HalfCheetah-v5": {
-            "envs": 128,
-            "steps": 2_000_000,
-            "discount": 0.97,
-            "optimiser": "soap",
-            "restart_after": {"start": 100, "end": 300},
-            "policy": {"activation": "relu", "initial_log_std": -0.7},
-            "buffer.length": 32,
-            "learner": {
-                "trace_decay": 0.9,
-                "policy_rate": {"start": 1e-3, "end": 2.5e-4},
-                "critic_rate.end": 2.5e-4,
-            },
-        },
         "robot": {"discount": 0.95, "envs": 64, "buffer.length": 64},
     }
     captures = "step"

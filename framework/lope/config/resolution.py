@@ -80,9 +80,9 @@ def resolve(
         tags |= {actions, "warm"} if parent else {actions}
         tags |= {"broad-parent"} if parent and practised(registry, parent) else set()
         shortcuts = _shortcuts(registry, request, probe)
-    variants = [changes for tag, changes in learner.variants.items() if set(tag.split()) <= tags]
-    preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])
-    preset = stack(registry, [preset, learner.for_machine(preset, tags), inherited])
+        variants = [each for tag, each in learner.variants.items() if set(tag.split()) <= tags]
+        preset = stack(registry, [{"shortcuts": shortcuts}, learner.defaults, *variants])
+        preset = stack(registry, [preset, learner.adapted(preset, tags, probe), inherited])
     values = stack(registry, [preset, *layers])
     values |= {"algo": algo, "levels": levels, "estimates": estimates(learner)}
 

@@ -76,6 +76,8 @@ class GymnasiumEnvironments(Environments):
         super().__init__(count, seed, limit or DEFAULT_EPISODE_STEPS)
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.step_seconds = 1 / (env.metadata.get("render_fps") or 10)
+        if copies.warnings:  # Its frame rate is rounded.
+            self.step_seconds = getattr(env.unwrapped, "dt", self.step_seconds)
         self.tags = frozenset({"mujoco"} if copies.warnings else ())
         self.observation = np.zeros((count, copies.spaces.observation_size), np.float32)
         self.episode_seeds = np.zeros(count, np.int64)

@@ -337,8 +337,8 @@ class Learner(ActivePart, ABC):
     """False for an algorithm that only evaluates the policy it is given."""
 
     @staticmethod
-    def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
-        """Changes to what `defaults` and `variants` gave, for the tags `many-cores` and `gpu`."""
+    def adapted(preset: Mapping[str, Any], tags: Set[str], envs: Environments) -> Mapping[str, Any]:
+        """Changes to what `defaults` and `variants` gave, by rules that a tag cannot express."""
         return {}
 
     @classmethod

@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
+from lope.sim import Environments
+from lope_plugins.softq.control import control_recipe
+
 FEW_DRAWS = {"value_samples": 2, "proposal_particles": 2}
-# With the physics on the second core, larger and fewer updates make the most of the first.
-RACE = {
-    "buffer.batch_size": 256,
-    "learner.temperature.rate": 3e-3,
-    **{f"learner.{key}": value for key, value in FEW_DRAWS.items()},
-}
 
 DEFAULTS: dict[str, Any] = {
     "envs": 16,
@@ -61,62 +58,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "mujoco": {"steps": 300_000, "critic.scale": 10, "buffer": {"name": "recent", "n_step": 5}},
     # With many joints Q cannot rank a few draws, and their mean is both smoother and better.
     "continuous mujoco": {"policy.candidates": 1},
-    # Gymnasium's v5 tasks, set for the least time to a good policy: see docs/performance.md.
-    "Hopper-v5": RACE
-    | {
-        "steps": 400_000,
-        "envs": 64,
-        "restart_after": {"start": 300, "end": 600},
-        "critic.members": 1,
-        # With less exploration than this it learns to stand still.
-        "sampler": {"name": "drifting", "memory": 0.85},
-        "learner.temperature": {"initial": 0.3, "target_entropy": 0},
-        "buffer": {"n_step": 8, "updates_per_step": 1 / 32},
-    },
-    "Walker2d-v5": RACE
-    | {
-        "steps": 500_000,
-        "envs": 48,
-        "discount": 0.993,
-        "sampler": {"name": "drifting", "memory": 0.5},
-        "buffer.updates_per_step": 1 / 24,
-    },
-    "HalfCheetah-v5": RACE
-    | {
-        "steps": 2_000_000,
-        "envs": 128,
-        "discount": 0.97,
-        "optimiser": "soap",
-        "restart_after": {"start": 200, "end": 300},
-        "fall_outside": {"1": [-0.6, 0.5]},  # The pitch. Half the seeds would flip and stay so.
-        "critic.members": 1,
-        "sampler": {"name": "drifting", "memory": 0.3},
-        "buffer": {"n_step": 2, "updates_per_step": 1 / 64, "warmup": 10_000, "recency": 8},
-        "learner.temperature.target_entropy": -0.7,
-    },
-    "Ant-v5": RACE
-    | {
-        "steps": 700_000,
-        "envs": 48,
-        "discount": 0.985,
-        "optimiser": "soap",
-        "restart_after": {"start": 300, "end": 600},
-        "critic.members": 1,
-        "buffer": {"n_step": 3, "updates_per_step": 1 / 24},
-        "learner": {
-            "policy_rate": {"start": 4e-4, "end": 1e-4},
-            "temperature": {"initial": 0.05, "target_entropy": -0.8, "rate": 1e-3},
-        },
-    },
-    "Humanoid-v5": RACE
-    | {
-        "steps": 400_000,
-        "envs": 32,
-        "optimiser": "soap",
-        "critic.members": 1,
-        "buffer": {"n_step": 3, "updates_per_step": 1 / 16},
-        "learner.temperature.target_entropy": -0.2,
-    },
     # The stride clock makes rewards dense, and a short horizon then learns cleaner gaits.
     "robot": {
         "envs": 32,
@@ -192,9 +133,17 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
+def adapted(preset: Mapping[str, Any], tags: Set[str], envs: Environments) -> Mapping[str, Any]:
+    if {"continuous", "robot"} <= tags:
+        return _for_machine(preset, tags)
+    if {"continuous", "mujoco"} <= tags and "few-inputs" not in tags:
+        return control_recipe(envs)
+    return {}
+
+
+def _for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
     """Where steps are cheap, a robot gets more of them for each update, and as many updates."""
-    if not {"robot", "continuous"} <= tags or not tags & {"many-cores", "gpu"}:
+    if not tags & {"many-cores", "gpu"}:
         return {}
     factor = 4 if "gpu" in tags else 2
     changes = {

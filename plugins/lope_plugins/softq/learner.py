@@ -23,7 +23,7 @@ from lope.learning import (
     from_host,
     uniform_actions,
 )
-from lope_plugins.softq.defaults import DEFAULTS, VARIANTS, for_machine
+from lope_plugins.softq.defaults import DEFAULTS, VARIANTS, adapted
 from lope_plugins.softq.estimators import (
     Bandwidth,
     expected_q,
@@ -136,7 +136,7 @@ class SoftQ(SoftLearner):
     name = "softq"
     needs = {"policy": {"energy-based"}, "critic": {"q"}}
     defaults, variants = DEFAULTS, VARIANTS
-    for_machine = staticmethod(for_machine)
+    adapted = staticmethod(adapted)
     settings: SoftQSettings
 
     def soft_value(self, observation: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ class PaperSoftQ(SoftQ):
 
     name = "softq-paper"
     actions = {"continuous"}
-    for_machine = staticmethod(lope.Learner.for_machine)
+    adapted = staticmethod(lope.Learner.adapted)
     defaults = {
         "envs": 1,
         "steps": 200 * EPOCH,

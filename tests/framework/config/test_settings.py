@@ -66,7 +66,7 @@ def test_an_assignment_needs_a_value_and_comes_once():
 
 def test_a_swapped_part_keeps_the_settings_that_it_shares(registry):
     config = resolve(registry, [{"env": "Hopper-v5"}, {"buffer.name": "prioritized"}])
-    assert (config.buffer["n_step"], config.buffer["exponent"]) == (8, 0.6)
+    assert (config.buffer["n_step"], config.buffer["exponent"]) == (6, 0.6)
     assert "recency" not in config.buffer
 
 

@@ -9,6 +9,7 @@ thread, so each core can take one of these commands, and its seconds leave out a
 """
 
 import math
+import os
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -25,13 +26,14 @@ from lope.report.comparison import cost_to_target, evaluations
 RUNS = Path("runs/benchmarks/transfer").absolute()
 SKILLS = Path(__file__).parent / "skills"
 PLUGINS = [SKILLS / "pieces.py"]
-FIVE_SEEDS, THREE_SEEDS = range(1401, 1406), range(1401, 1404)
+THREE_SEEDS = range(1401, 1404)
 SEEDS = {
-    **dict.fromkeys(("gaits/walker", "repertoire/walker-softq", "skills/walker"), FIVE_SEEDS),
+    "gaits/walker": range(1401, 1406),
     **dict.fromkeys(("gaits/unitree_h1", "narrow/ant", "narrow/unitree_h1"), THREE_SEEDS),
     **dict.fromkeys(("repertoire/walker-sac", "repertoire/walker-td3"), THREE_SEEDS),
     **dict.fromkeys(("mazes/ant", "composition/point", "composition/directions"), THREE_SEEDS),
     # Earlier seeds informed the defaults of these.
+    **dict.fromkeys(("repertoire/walker-softq", "skills/walker"), range(1402, 1407)),
     "algorithms/walker": range(1411, 1414),
     "gaits/go1": range(1421, 1424),
     "repertoire/go1-softq": range(1411, 1414),
@@ -173,5 +175,6 @@ def measure(case: str) -> Row:
 
 
 if __name__ == "__main__":
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # Stages then take turns, and do not slow each other.
     cases = (f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds)
     run_cases("transfer", cases, measure, case_parser(__doc__).parse_args())

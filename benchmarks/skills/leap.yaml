@@ -3,7 +3,7 @@ extends: jump
 gait: null
 speed: 0.8
 terms:
-  speed: {weight: 40, margin: 0.9}
+  speed: {weight: 56, margin: 0.9}
   apex: {weight: 44}
   bounce: {weight: 14}
   together: {weight: 40, margin: 0.25}

@@ -22,7 +22,7 @@ import lope
 from lope.config.schema import World
 
 RUNS = Path("runs/benchmarks/hardware").absolute()
-SEEDS = range(1501, 1504)
+SEEDS = range(1511, 1514)
 NAMES = (
     *("peer/softq", "peer/ppo", "joystick/go1", "joystick/unitree_h1"),
     *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),

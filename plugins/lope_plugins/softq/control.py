@@ -41,6 +41,7 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
         recipe["learner.temperature.target_entropy"] = -0.2
     if can_fall and actions <= FEW_ACTIONS:  # It has few ways to be shaken out of standing.
         recipe |= {"learner.temperature.initial": 0.3, "learner.temperature.target_entropy": 0}
+        recipe["sampler"]["memory"] = round(math.exp(-step_seconds / 0.075), 2)
     if can_fall and is_small:  # A large one keeps gathering speed, and has to learn the late part.
         recipe["restart_after"] = {"start": max(60, round(3 / step_seconds)), "end": 1000}
     if can_fall:

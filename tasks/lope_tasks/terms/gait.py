@@ -95,6 +95,8 @@ class Clearance(SteppingTerm):
     name = "clearance"
     height: PositiveFloat = 0.15
     """The top of the arc."""
+    margin: PositiveFloat = 1.5
+    """The error at which a foot's score reaches 0, as a multiple of `height`."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
         top = self.height * now.body.size
@@ -103,7 +105,7 @@ class Clearance(SteppingTerm):
         error = now.foot_clearance - top * cone(swung - 0.5, 0.5)
         if self.rests and now.told_to_stand.any():
             error = np.where(now.told_to_stand[:, None], now.foot_clearance * ~now.contact, error)
-        return row_means(cone(error, 1.5 * top))
+        return row_means(cone(error, self.margin * top))
 
 
 class Together(GaitTerm):

@@ -112,10 +112,16 @@ class Simulation:
             case "contact":  # After the velocity, sensors count all contacts, then each foot's.
                 return data.sensordata[4 + self.about["feet"].index(column)] > 0
             case "scan":
-                point = complex(*about["point"]) * np.exp(1j * self.heading)
-                x, y, z = self.torso.xpos + np.array([point.real, point.imag, 0])
-                return max(self.ground(x, y) - z + about["standing_torso_height"], about["lowest"])
+                return self.scan(self.torso.xpos - [0, 0, about["standing_torso_height"]], about)
+            case "foot_scan":
+                foot = data.body(about["foot"])
+                return self.scan(foot.xpos + foot.xmat.reshape(3, 3) @ about["sole"], about)
         raise ValueError(f"this driver has no sensor for {group}: {about['meaning']}")
+
+    def scan(self, origin, about):
+        point = complex(*about["point"]) * np.exp(1j * self.heading)
+        x, y, z = origin + np.array([point.real, point.imag, 0])
+        return max(self.ground(x, y) - z, about["lowest"])
 
     def ground(self, x, y):
         if self.model.geom_type[FLOOR] == mujoco.mjtGeom.mjGEOM_PLANE:

@@ -40,9 +40,9 @@ def put(envs, qpos):
     return envs._measure()
 
 
-def scan(envs):
+def scan(envs, name="scan"):
     """By each point's place."""
-    (group,) = (each for each in envs.pieces.observations if each.name == "scan")
+    (group,) = (each for each in envs.pieces.observations if each.name == name)
     return dict(zip(group.columns(envs.body), group(envs.now, envs.task)[0], strict=True))
 
 

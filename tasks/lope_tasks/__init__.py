@@ -68,7 +68,7 @@ def lope_term() -> list[type[Term]]:
 
 @lope.hookimpl
 def lope_observation() -> list[type[Observation]]:
-    return [*observations.ALL, terrain.Scan]
+    return [*observations.ALL, terrain.Scan, terrain.FootScan]
 
 
 @lope.hookimpl

@@ -216,3 +216,28 @@ def test_the_paper_preset_has_the_published_settings(registry):
         0.15,
         0.3,
     )
+
+
+def test_huber_caps_the_pull_of_a_large_error(build):
+    learner = build({"env": "Drift-v0"}).learner
+    errors = torch.tensor([0.5, -0.5, 1.0, -10.0], requires_grad=True)
+    batch = lope.Batch(reward=torch.zeros(4))
+    (pulls,) = torch.autograd.grad(learner.squared_error(batch, errors, huber=1.5), errors)
+    assert (4 * pulls).tolist() == pytest.approx([0.5, -0.5, 1, -4.5])
+
+
+def test_a_critic_with_action_slopes_fits_a_product_of_state_and_action(build):
+    """With no hidden layer, which leaves a plain critic no way to."""
+    misses = []
+    for slopes in (False, True):
+        critic = {"hidden": [], "members": 1, "scale": 1, "action_slopes": slopes}
+        critic = build({"env": "Drift-v0", "normalise": False, "critic": critic}).learner.critic
+        place, action = torch.rand(2, 256, 1, generator=torch.Generator().manual_seed(0)) * 2 - 1
+        optimiser = torch.optim.SGD(critic.parameters(), lr=0.3)
+        for _ in range(150):
+            miss = (critic.q(place, action)[0] - (place * action)[:, 0]).square().mean()
+            optimiser.zero_grad()
+            miss.backward()
+            optimiser.step()
+        misses.append(miss.item())
+    assert misses[0] > 0.08 and misses[1] < 1e-3

@@ -156,7 +156,7 @@ def test_rough_starts_any_way_round_and_asks_for_headway(make):
     envs = make("rough", count=40, commands=commands, seconds=1)
     now = envs.now
     assert np.abs(now.heading.mean()) < 0.3 and now.tilt.max() < 1e-6
-    assert sum("scan/" in name for name in envs.layout.observation_names) == 35
+    assert sum("foot_scan/" in name for name in envs.layout.observation_names) == 4 * 7
     travel = now.heading * (0.6 + 0.8j) * (1 + 0.5j)  # 1 m/s as told, and some across that.
     envs.physics.field("qvel")[:] = 0
     envs.physics.field("qvel")[:, :2] = np.c_[travel.real, travel.imag]
@@ -241,3 +241,12 @@ def test_get_up_widens_the_reach_unless_the_robot_has_its_own(registry):
         return world.robot["servo_reach"]
 
     assert (reach("ant"), reach({"name": "ant", "servo_reach": 50})) == (120, 50)
+
+
+def test_the_joystick_widens_the_reach_of_swinging_joints_and_a_child_keeps_it(tiny):
+    def reaches(run):
+        return {each["servo_reach"] for each in run.config.robot["inferred"].values()}
+
+    parent = lope.train("ant", "joystick", settings=tiny | {"steps": 32})
+    child = lope.train("ant", "walk", init=parent, settings=tiny | {"steps": 32})
+    assert reaches(parent) == reaches(child) == {35, 52}

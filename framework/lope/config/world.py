@@ -84,13 +84,15 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     name, described = title_of(world.robot["name"]), robot_settings(registry, world.robot)
     body = Body(described)
     task = task_settings(registry, world.task, name, body.tags)
-    if task.servo_reach and not (described.servo_reach or described.inferred):
-        body = Body(described.model_copy(update={"servo_reach": task.servo_reach}))
+    if (task.servo_reach or task.swing_reach) and not described.inferred:
+        reach = {"servo_reach": described.servo_reach or task.servo_reach}
+        body = Body(described.model_copy(update=reach), swing_reach=task.swing_reach)
     robot = {"name": name, **body.settings.model_dump(mode="json"), "checksum": body_checksum(body)}
     section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
         **task.model_dump(
-            mode="json", exclude={"variants", "observe", "sensor_noise", "servo_reach"}
+            mode="json",
+            exclude={"variants", "observe", "sensor_noise", "servo_reach", "swing_reach"},
         ),
     }
     file = task.terrain.file

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Generic, Literal, TypeVar, cast
 
@@ -21,12 +22,17 @@ ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 # With fewer rows, casting the weights costs more than a bfloat16 product saves.
 MANY_ROWS = 64
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "tanh": torch.tanh_,
+    "silu": nn.functional.silu,
+}
 
 
 class NetworkSettings(Settings):
     hidden: tuple[PositiveInt, ...] = (128, 128)
     """The widths of the hidden layers."""
-    activation: Literal["relu", "tanh"] = "relu"
+    activation: Literal["relu", "tanh", "silu"] = "relu"
     """The hidden layers' nonlinearity."""
     layer_norm: bool = False
     """Normalise the first hidden layer."""
@@ -116,7 +122,7 @@ class Network(nn.Module):
         self.visible = setup.spaces.observation_size if privileged else setup.spaces.policy_size
         self.dtype = setup.dtype if privileged else setup.policy_dtype
         self.normaliser, self.members = setup.normaliser, members
-        self.activate = torch.relu_ if settings.activation == "relu" else torch.tanh_
+        self.activate = ACTIVATIONS[settings.activation]
         self.layer_norm = settings.layer_norm
         cell = setup.new_cell() if setup.new_cell else None
         self.recurrence = Recurrence(cell, setup, self.visible) if cell else None

@@ -360,10 +360,14 @@ class Learner(ActivePart, ABC):
         method in `captures`, already is; a second step on it by one optimiser needs this."""
         return self.setup.memory.recall(batch) if self.setup.memory else batch
 
-    def squared_error(self, batch: Batch, errors: Tensor) -> Tensor:
-        """Half the mean squared error, weighted and reported as the buffer's priorities need."""
+    def squared_error(self, batch: Batch, errors: Tensor, huber: float | None = None) -> Tensor:
+        """Half the mean squared error, weighted and reported as the buffer's priorities need.
+        An error over `huber` times the batch's mean one pulls no harder than one of that size."""
         self.setup.buffer.note_errors(batch, errors.detach())
         squares = errors.square()
+        if huber:
+            sizes = errors.abs()
+            squares = squares - (sizes - huber * sizes.detach().mean()).relu().square()
         return 0.5 * (squares * batch.weight if "weight" in batch else squares).mean()
 
 

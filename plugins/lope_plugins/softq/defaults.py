@@ -113,18 +113,21 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "joystick": {
         "steps": 1_100_000,
         "envs": 128,
-        "buffer.updates_per_step": 1 / 16,
+        "policy.activation": "silu",
+        "critic": {"members": 1, "activation": "silu", "action_slopes": True},
+        "buffer": {"updates_per_step": 1 / 16, "batch_size": 256},
         "discount": 0.96,
-        "learner.target_rate": 0.02,
+        "learner": {"target_rate": 0.02, "huber": 1.5},
         "fall_cost": {"start": 0, "end": 6},
         "eval.keep": "latest",
     },
     # A policy leans on its own noise, so it has to end with little.
     "many-legged joystick": {
+        "steps": 500_000,
         "discount": 0.88,
-        "learner": {"temperature.target_entropy": -1.2, "extra_entropy": {"start": 0.9, "end": 0}},
+        "learner": {"temperature.target_entropy": -0.7, "extra_entropy": {"start": 0.6, "end": 0}},
     },
-    "many-legged joystick warm": {"steps": 600_000, "learner.extra_entropy.start": 0.6},
+    "many-legged joystick warm": {"learner.extra_entropy.start": 0.4},
     # Each robot's ground rises only when its episode ends.
     "rough": {"restart_after": 150},
     "steerable biped joystick": {"steps": 1_600_000},

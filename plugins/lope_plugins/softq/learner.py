@@ -9,7 +9,7 @@ from abc import abstractmethod
 from typing import cast
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import lope
@@ -46,6 +46,9 @@ class SoftSettings(lope.Settings):
     """The step size for the critic."""
     policy_rate: Schedule = Schedule(start=1e-3, end=2e-4)
     """The step size for the policy."""
+    huber: PositiveFloat | None = None
+    """Cap each error's pull at this multiple of the mean error, as Huber's loss does. Otherwise
+    a few pushes and falls drown out what an action does."""
     target_rate: float = Field(default=0.02, gt=0, le=1)
     """How far the target critic moves toward the critic."""
     target_period: PositiveInt = 1
@@ -76,7 +79,8 @@ class SoftLearner(lope.Learner):
             next_value, surplus = next_value - alpha * extra, entropy - extra
             target = self.temperature.soft_target(batch, next_value, surplus)
         errors = self.critic.q(batch.observation, batch.action) - target
-        critic_loss = self.critic_optimiser.minimise(self.squared_error(batch, errors))
+        loss = self.squared_error(batch, errors, self.settings.huber)
+        critic_loss = self.critic_optimiser.minimise(loss)
         self.target.follow()
         self.temperature.tune(surplus)
 

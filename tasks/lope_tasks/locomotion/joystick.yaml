@@ -30,7 +30,15 @@ terms:
   headroom: {weight: 1}
   still: {weight: 4}
 variants:
-  many-legged: {period: 2.1, duty: 0.5}  # A longer stance would outrun its legs at full speed.
+  many-legged:
+    period: 2.1
+    duty: 0.5  # A longer stance would outrun its legs at full speed.
+    swing_reach: 52  # A child on rough ground keeps this drive, and has to reach down a step.
+    terms:  # Otherwise it goes on stiff legs, and flings its feet.
+      clearance: {weight: 14, height: 0.22, margin: 2.5}
+      ride: {weight: 12, width: 0.1}
+      upright: null
+      tall: null
   biped: &tall
     commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25]}
     events: {push: {relative_speed: 0.1}}

@@ -26,6 +26,7 @@ from lope_tasks.terms.travel import (
     Heading,
     Level,
     Pose,
+    Ride,
     Roam,
     Speed,
     Tall,
@@ -34,7 +35,7 @@ from lope_tasks.terms.travel import (
 )
 
 ALL: list[type[Term]] = [
-    *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Level, Pose),
+    *(Speed, Roam, AlongX, AlongY, Turn, Heading, Goal, Upright, Tall, Level, Ride, Pose),
     *(Footfall, Grounded, Stride, Placement, Centred, Clearance, Together, Bounce, Squat, Apex),
     *(Effort, ActionRate, Energy, FootSlip),
     *(Headroom, Still, Righted, Risen, Settled),

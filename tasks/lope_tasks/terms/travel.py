@@ -125,6 +125,22 @@ class Level(Term):
         return bell(now.height - now.body_height, self.width * now.body.size)
 
 
+class Ride(Term):
+    """Hold each hip at its standing height above the ground beneath its own foot. A torso on
+    three legs or more then follows a slope."""
+
+    name = "ride"
+    needs = ("legged",)
+    width: PositiveFloat = 0.15
+    """The error that halves a hip's score."""
+
+    def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
+        body, ground = now.body, now.soles[..., 2] - now.foot_clearance
+        heights = now.physics.field("xanchor")[:, body.hips, 2] - ground
+        error = heights - body.standing.xanchor[body.hips, 2]
+        return row_means(bell(error, self.width * body.size))
+
+
 class Pose(Term):
     """Keep the joints near the standing pose."""
 

@@ -81,7 +81,7 @@ def test_the_exported_walker_walks_without_torch_or_lope(root, python):
 @pytest.mark.parametrize(
     ("robot", "task", "settings"),
     [
-        ("ant", "rough", {"task.events": dict.fromkeys(("dynamics", "centre_of_mass", "gains", "delay", "push")), "task.sensor_noise": 0}),
+        ("ant", "rough", {"task.events": dict.fromkeys(("dynamics", "centre_of_mass", "gains", "delay", "push")), "task.sensor_noise": 0, "task.observations.scan": {}}),
         ("tests/files/robots/ball-hips.xml", "wide-hallway", {}),
     ],
 )  # fmt: skip

@@ -17,7 +17,7 @@ def student_of(registry, robot, task, settings=None):
 def test_a_student_is_blind_and_its_critic_sees_what_the_teacher_saw(registry):
     student = student_of(registry, "ant", "rough")
     assert (student.observe.policy, student.observe.history) == (ONBOARD, 3)
-    assert "scan" in student.observe.critic
+    assert "foot_scan" in student.observe.critic
     assert (student.steps, student.transfer.distil_steps) == (100_000, 100_000)
 
 

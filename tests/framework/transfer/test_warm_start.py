@@ -156,7 +156,7 @@ def test_a_changed_robot_is_matched_by_name(algo, tiny):
     settings = {key: value for key, value in tiny.items() if algo != "ppo" or "buffer" not in key}
     settings |= {"envs": 4} | ({"buffer.length": 30} if algo == "ppo" else {})
     if algo == "softq":  # The mean is over fixed draws, and so depends a little on the order.
-        settings["policy.centre"] = "zero-noise"
+        settings |= {"policy.centre": "zero-noise", "critic.action_slopes": True}
     run = lope.train(stock, "walk", algo=algo, settings=settings)
     child = lope.train("heavy.xml", "walk", init=run, settings=settings | UNTRAINED)
     parent, started = lope.load(run), at_start(child)

@@ -37,7 +37,13 @@ class Body:
     """The ground, unless it is a level plane at height 0."""
     laid_over: "Body | None" = None
 
-    def __init__(self, settings: RobotSettings, walls: Sequence[scene.Wall] = ()) -> None:
+    def __init__(
+        self,
+        settings: RobotSettings,
+        walls: Sequence[scene.Wall] = (),
+        swing_reach: float | None = None,
+    ) -> None:
+        """A task's `swing_reach` changes the rule, and so ends up in `settings.inferred`."""
         self.source = read_model(settings.model, settings.xacro_args)
         self.spec = spec = self.source.copy()
         _change_joint_ranges(spec, settings)
@@ -60,7 +66,7 @@ class Body:
 
         skeleton = self.skeleton
         self.roles = find_roles(skeleton, stance.feet, self.settings.wheels or ())
-        demands = Demands(skeleton, stance, self.roles, self.gravity)
+        demands = Demands(skeleton, stance, self.roles, self.gravity, swing_reach)
         take_one_control_each(spec, stance.model)
         self.drives = fit_drive(spec, demands, self.settings)
         by_rule = {each.actuator.name: each.inferred() for each in self.drives}

@@ -25,10 +25,15 @@ class Demands:
     """The rules count a slide's travel in half leg lengths, as they count a hinge's in radians."""
 
     def __init__(
-        self, skeleton: Skeleton, stance: Stance, roles: Mapping[int, Role], gravity: float
+        self,
+        skeleton: Skeleton,
+        stance: Stance,
+        roles: Mapping[int, Role],
+        gravity: float,
+        swing_reach: float | None,
     ) -> None:
         self.model, self.data, self.size = stance.model, stance.data, stance.size
-        self.roles, self.feet = roles, len(stance.feet)
+        self.roles, self.feet, self.swing_reach = roles, len(stance.feet), swing_reach
         self.unit_time = math.sqrt(stance.size / gravity)
         self.weight = self.model.body_subtreemass[skeleton.root] * gravity
         self.loads = self.data.qfrc_bias.copy()
@@ -97,9 +102,13 @@ class Demands:
 
     def reach(self, actuator: Actuator) -> float:
         role = self.role(actuator)
-        if role != "leg" or self.feet > 2 or actuator.joint is None:
+        if role != "leg" or actuator.joint is None:
             return REACH[role]
         swings = abs(self.data.xaxis[actuator.joint, 1]) > 0.7 or self._is_ball(actuator)
+        if swings and self.swing_reach:
+            return self.swing_reach
+        if self.feet > 2:
+            return REACH[role]
         return BIPED_SWING_REACH if swings else BIPED_SIDEWAYS_REACH
 
     def top_speed(self, actuator: Actuator) -> float:

@@ -7,7 +7,8 @@ from lope.config.world import make_environments, resolve_world
 @pytest.fixture
 def make(registry):
     def environments(terrain, robot=DOG, count=1, training=False, shortcuts=(), **task):
-        task = {"name": "walk", "terrain": terrain, "observations": {"scan": {}}} | task
+        scans = {"scan": {}, "foot_scan": {}}
+        task = {"name": "walk", "terrain": terrain, "observations": scans} | task
         world = resolve_world(registry, {"robot": robot, "task": task})
         envs = make_environments(registry, world, count, 0, training=training, shortcuts=shortcuts)
         envs.reset()

@@ -169,6 +169,25 @@ def test_the_scan_reads_high_ground_and_turns_with_the_heading_alone(make):
     assert turned["x+0y+1.2"] == turned["x+2.4y+0"] == level["x-1.2y+0"]
 
 
+def test_the_foot_scan_reads_the_ground_around_each_sole(make):
+    envs = make(mapped(4 * RAMP), start_noise=0)  # It rises by 1 in 5 along x.
+    read, rise = scan(envs, "foot_scan"), 0.35 * envs.body.size / 5
+    for foot, clearance in zip(envs.body.feet, envs.now.foot_clearance[0], strict=True):
+        around = [read[f"{foot}/{point}"] for point in ("x+0y+0", "x+0.7y+0", "x+0y-0.35")]
+        assert around == pytest.approx(np.array([0, 2 * rise, 0]) - clearance, abs=1e-6)
+    assert len(scan(make("slope", "walker"), "foot_scan")) == 2 * 5
+
+
+def test_ride_pays_a_torso_for_following_the_slope(make):
+    envs = make(mapped(4 * RAMP), start_noise=0, terms={"ride": {"width": 0.05}})
+    (ride,) = (term for term in envs.reward.terms if term.name == "ride")
+    level = envs.body.moved(envs.body.standing.qpos, [0, 0, 2 * envs.body.size])
+    along = np.r_[level[:3], np.cos(0.1), 0, -np.sin(0.1), 0, level[7:]]
+    assert 1.5 * ride(put(envs, level), envs.task) < ride(put(envs, along), envs.task)
+    flat = make("flat")
+    assert ride(put(flat, flat.body.standing.qpos), flat.task) > 0.99
+
+
 @pytest.mark.parametrize(
     ("robot", "terrain", "reason"),
     [
@@ -200,12 +219,12 @@ def test_a_terrain_setting_with_no_effect_is_refused(build):
             build({"robot": "walker", "task": {"name": "walk", "terrain": terrain}})
 
 
-def test_the_scans_mirror_is_the_scan_of_the_mirrored_ground(make):
-    heights = np.pad(np.zeros((9, 9)), 16, constant_values=1) * np.random.default_rng(0).random(
-        (41, 41)
-    )
+@pytest.mark.parametrize("name", ["scan", "foot_scan"])
+def test_a_scans_mirror_is_the_scan_of_the_mirrored_ground(make, name):
+    along = np.linspace(-1, 1, 41)
+    heights = np.add.outer(2 * np.maximum(along, 0), np.maximum(along, 0))
     own, image = (make(mapped(each, 12), start_noise=0) for each in (heights, heights[::-1]))
-    (group,) = (each for each in own.pieces.observations if each.name == "scan")
+    (group,) = (each for each in own.pieces.observations if each.name == name)
     seen, wanted = (group(envs.now, envs.task) for envs in (own, image))
     assert group.mirror(own.now)(seen) == pytest.approx(wanted, abs=1e-3)
     assert seen != pytest.approx(wanted, abs=1e-3)

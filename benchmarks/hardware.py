@@ -8,15 +8,17 @@ go to results/hardware.jsonl. Every run has one thread, so each core can take on
 commands; what it learns is the same on more. Seconds leave out any compile, and the tests.
 """
 
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hardware_peer import TASK as PEER_TASK
 from hardware_peer import progress
 from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors
-from records import Row, case_parser, run_cases
+from records import Row, case_parser, recorded, run_cases
 
 import lope
 from lope.config.schema import World
@@ -28,8 +30,10 @@ NAMES = (
     *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),
 )
 EPISODES = 100
-WATCHED = {"eval.every": 150_000}
+WATCHED = {"eval.every": 100_000}
 SCRATCH_PATIENCE = 5  # times the steps that the same seed took from its flat-ground run
+
+Test = Callable[[World, Act], Row]
 
 
 def trained(experiment: str, robot: str, task: str, seed: int, **options: Any) -> lope.Run:
@@ -48,27 +52,35 @@ def figures(run: lope.Run, *names: str, **options: Any) -> Row:
     return {name: result[name] for name in names}
 
 
-class Watch:
-    """A plugin that tests the policy after each of a run's evaluations."""
+class Passed(Exception):
+    """Ends a run that has nothing more to show."""
 
-    def __init__(self, test: Callable[[World, Act], Row]) -> None:
-        self.test, self.rows, self.testing_seconds = test, list[Row](), 0.0
+
+class Watch:
+    """A plugin that tests the policy after each of a run's evaluations, until it passes."""
+
+    def __init__(self, test: Test, passes: Callable[[Row], bool], stops: bool = False) -> None:
+        self.test, self.passes, self.stops = test, passes, stops
+        self.latest: Row = {"passed": False}
+        self.testing_seconds = 0.0
 
     @lope.hookimpl
     def lope_on_metrics(self, run: lope.Run, row: Row) -> None:
-        if "eval_return" in row:
-            started = time.perf_counter()
-            spent = {"step": row["step"], "seconds": row["seconds"] - self.testing_seconds}
-            self.rows.append(spent | self.test(run.config.world, lope.load(run).act))
-            self.testing_seconds += time.perf_counter() - started
+        if "eval_return" not in row or self.latest["passed"]:
+            return
+        started = time.perf_counter()
+        result = self.test(run.config.world, lope.load(run).act)
+        spent = {"step": row["step"], "seconds": row["seconds"] - self.testing_seconds}
+        self.latest = spent | result | {"passed": self.passes(result)}
+        self.testing_seconds += time.perf_counter() - started
+        if self.stops and self.latest["passed"]:
+            raise Passed
 
 
-def first(rows: Iterator[Row] | list[Row], passes: Callable[[Row], bool]) -> Row:
-    """The first row that passes, or else the last."""
-    for row in rows:
-        if passes(row):
-            break
-    return row | {"passed": passes(row)}
+def until_passed(task: str | Path, watch: Watch, seed: int, **options: Any) -> Row:
+    with suppress(Passed), tempfile.TemporaryDirectory() as out:
+        lope.train("go1", task, seed=seed, out=out, threads=1, plugins=[watch], **options)
+    return watch.latest
 
 
 def tracks(row: Row) -> bool:
@@ -80,13 +92,14 @@ def crosses(row: Row) -> bool:
 
 
 def peer(algo: str, seed: int) -> Row:
-    if algo == "ppo":
-        return first(progress(seed, threads=1), tracks)
-    watch = Watch(peer_errors)
-    lope.train(
-        "go1", PEER_TASK, seed=seed, threads=1, plugins=[watch], settings={"eval.every": 50_000}
-    )
-    return first(watch.rows, tracks)
+    if algo == "softq":
+        watch = Watch(peer_errors, tracks, stops=True)
+        return until_passed(PEER_TASK, watch, seed, settings={"eval.every": 50_000})
+    for row in progress(seed, threads=1):
+        print(row, flush=True)
+        if tracks(row):
+            break
+    return row | {"passed": tracks(row)}
 
 
 def joystick(robot: str, seed: int) -> Row:
@@ -101,23 +114,17 @@ def joystick(robot: str, seed: int) -> Row:
 
 
 def rough(robot: str, seed: int) -> Row:
-    parent, watch = trained("joystick", robot, "joystick", seed), Watch(crossings)
-    trained("rough", robot, "rough", seed, init=parent, plugins=[watch], settings=WATCHED)
-    return {"first": first(watch.rows, crosses), "last": watch.rows[-1]}
+    parent, watch = trained("joystick", robot, "joystick", seed), Watch(crossings, crosses)
+    run = trained("rough", robot, "rough", seed, init=parent, plugins=[watch], settings=WATCHED)
+    last = {"step": run.config.steps, "seconds": cost(run)["seconds"] - watch.testing_seconds}
+    return {"first": watch.latest, "last": last | crossings(run.config.world, lope.load(run).act)}
 
 
 def scratch(robot: str, seed: int) -> Row:
-    steps, watch = trained("rough", robot, "rough", seed).config.steps, Watch(crossings)
-    trained(
-        "scratch",
-        robot,
-        "rough",
-        seed,
-        steps=SCRATCH_PATIENCE * steps,
-        plugins=[watch],
-        settings=WATCHED,
-    )
-    return {"first": first(watch.rows, crosses), "last": watch.rows[-1]}
+    child = recorded("hardware")[f"rough/{robot}/{seed}"]
+    steps = max(SCRATCH_PATIENCE * child["first"]["step"], child["last"]["step"])
+    watch = Watch(crossings, crosses, stops=True)
+    return until_passed("rough", watch, seed, steps=steps, settings=WATCHED)
 
 
 def student(robot: str, seed: int) -> Row:

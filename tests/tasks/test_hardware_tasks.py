@@ -249,4 +249,4 @@ def test_the_joystick_widens_the_reach_of_swinging_joints_and_a_child_keeps_it(t
 
     parent = lope.train("ant", "joystick", settings=tiny | {"steps": 32})
     child = lope.train("ant", "walk", init=parent, settings=tiny | {"steps": 32})
-    assert reaches(parent) == reaches(child) == {35, 52}
+    assert reaches(parent) == reaches(child) == {35, 45}

@@ -19,7 +19,10 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
     is_small = sum(group.size for group in envs.layout.groups) <= SMALL_BODY_INPUTS
     # A small body steps cheaply, and the physics has the second core to itself.
     steps_per_update = (32 if can_fall else 50) if is_small else 16
-    drift = math.exp(-step_seconds / 0.03) if is_small else 0.0
+    actions = len(envs.layout.action_low)
+    may_stand = can_fall and actions <= FEW_ACTIONS  # It has few ways to be shaken out of that.
+    drift_seconds = 0.075 if may_stand else 0.03
+    drift = math.exp(-step_seconds / drift_seconds) if is_small or may_stand else 0.0
     recipe: dict[str, Any] = {
         "steps": UPDATES * steps_per_update,
         "envs": 2 * steps_per_update,
@@ -35,13 +38,11 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
         "learner.value_samples": 2,
         "learner.proposal_particles": 2,
     }
-    actions = len(envs.layout.action_low)
     if actions >= MANY_ACTIONS:
         # Joints that hardly matter take up the entropy that the others would explore with.
         recipe["learner.temperature.target_entropy"] = -0.2
-    if can_fall and actions <= FEW_ACTIONS:  # It has few ways to be shaken out of standing.
+    if may_stand:
         recipe |= {"learner.temperature.initial": 0.3, "learner.temperature.target_entropy": 0}
-        recipe["sampler"]["memory"] = round(math.exp(-step_seconds / 0.075), 2)
     if can_fall and is_small:  # A large one keeps gathering speed, and has to learn the late part.
         recipe["restart_after"] = {"start": max(60, round(3 / step_seconds)), "end": 1000}
     if can_fall:

@@ -116,21 +116,21 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "policy.activation": "silu",
         "critic": {"members": 1, "activation": "silu", "action_slopes": True},
         "buffer": {"updates_per_step": 1 / 16, "batch_size": 256},
-        "discount": 0.96,
-        "learner": {"target_rate": 0.02, "huber": 1.5},
+        "discount": 0.95,
+        "learner": {"target_rate": 0.02, "huber": 4, "extra_entropy": {"start": 0.4, "end": 0}},
         "fall_cost": {"start": 0, "end": 6},
         "eval.keep": "latest",
     },
     # A policy leans on its own noise, so it has to end with little.
     "many-legged joystick": {
-        "steps": 500_000,
+        "steps": 700_000,
         "discount": 0.88,
-        "learner": {"temperature.target_entropy": -0.7, "extra_entropy": {"start": 0.6, "end": 0}},
+        "learner": {"huber": 1.5, "temperature.target_entropy": -0.85, "extra_entropy.start": 0.6},
     },
     "many-legged joystick warm": {"learner.extra_entropy.start": 0.4},
     # Each robot's ground rises only when its episode ends.
     "rough": {"restart_after": 150},
-    "steerable biped joystick": {"steps": 1_600_000},
+    "steerable biped joystick": {"steps": 1_400_000, "learner.temperature.target_entropy": -0.6},
     "get-up": {"steps": 400_000, "discount": 0.98, "eval.episodes": 20},
     "swimmer": {"steps": 100_000, "discount": 0.97},
 }

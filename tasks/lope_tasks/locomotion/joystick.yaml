@@ -33,15 +33,22 @@ variants:
   many-legged:
     period: 2.1
     duty: 0.5  # A longer stance would outrun its legs at full speed.
-    swing_reach: 52  # A child on rough ground keeps this drive, and has to reach down a step.
+    swing_reach: 45  # A child on rough ground keeps this drive, and has to reach down a step.
     terms:  # Otherwise it goes on stiff legs, and flings its feet.
       clearance: {weight: 14, height: 0.22, margin: 2.5}
       ride: {weight: 12, width: 0.1}
       upright: null
       tall: null
   biped: &tall
-    commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25]}
+    commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25], training_seconds: 2.5}
     events: {push: {relative_speed: 0.1}}
-    terms: {speed: {margin: 0.6}}
+    terms:
+      speed: {margin: 0.6}
+      turn: {weight: 56, margin: 0.6}  # A light pelvis is otherwise shaken to and fro.
+      upright: {weight: 10}
+      effort: {weight: 5}
+      action_rate: {weight: 4}
+      headroom: {weight: 3}
     checks: {joystick: {speed: 0.12, turn: 0.07}}
+  steerable biped: {period: 2.4}
   one-legged: *tall

@@ -24,7 +24,7 @@ import lope
 from lope.config.schema import World
 
 RUNS = Path("runs/benchmarks/hardware").absolute()
-SEEDS = range(1511, 1514)
+SEEDS = range(1521, 1524)
 NAMES = (
     *("peer/softq", "peer/ppo", "joystick/go1", "joystick/unitree_h1"),
     *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),

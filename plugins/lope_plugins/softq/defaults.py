@@ -124,8 +124,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     # A policy leans on its own noise, so it has to end with little.
     "many-legged joystick": {
         "steps": 700_000,
-        "discount": 0.88,
-        "learner": {"huber": 1.5, "temperature.target_entropy": -0.85, "extra_entropy.start": 0.6},
+        "discount": 0.91,
+        "learner": {"huber": 3, "temperature.target_entropy": -0.85, "extra_entropy.start": 0.6},
     },
     "many-legged joystick warm": {"learner.extra_entropy.start": 0.4},
     # Each robot's ground rises only when its episode ends.

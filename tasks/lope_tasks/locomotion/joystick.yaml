@@ -6,7 +6,7 @@ commands:
   sideways: [-0.5, 0.5]
   turn: [-0.21, 0.21]
   zero_share: 0.15
-  training_seconds: 0.8
+  training_seconds: 1.2
 observe:
   policy: [up, spin, angle, rate, clock, action]
   history: 2
@@ -35,9 +35,9 @@ variants:
     duty: 0.5  # A longer stance would outrun its legs at full speed.
     swing_reach: 45  # A child on rough ground keeps this drive, and has to reach down a step.
     terms:  # Otherwise it goes on stiff legs, and flings its feet.
-      clearance: {weight: 14, height: 0.22, margin: 2.5}
+      clearance: {weight: 14, height: 0.3, margin: 2}  # With lower feet it trips at speed.
       ride: {weight: 12, width: 0.1}
-      upright: null
+      upright: {weight: 8}
       tall: null
   biped: &tall
     commands: {forward: [-0.45, 0.45], sideways: [-0.25, 0.25], training_seconds: 2.5}

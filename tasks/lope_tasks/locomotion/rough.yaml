@@ -20,6 +20,7 @@ variants:
       speed: {weight: 75}  # Otherwise it creeps downhill.
       clearance: {height: 0.35, margin: 1.8}
       ride: {weight: 14, width: 0.15}
+      upright: null
   biped: &tall
     terrain: {height: 0.15, tread: 0.5}
     commands: {forward: [-0.2, 0.4], sideways: [-0.2, 0.2], training_seconds: 3}

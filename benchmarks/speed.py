@@ -54,7 +54,7 @@ def stepping() -> None:
 def terrain() -> None:
     """Processor time for a step of training's physics on mixed terrain with a scan, and a plane."""
     registry, everywhere = Registry(), np.ones(ENVS, bool)
-    uneven = {"terrain": {"kind": "mixed", "height": 0.35}, "observations": {"foot_scan": {}}}
+    uneven = {"terrain": {"kind": "mixed", "height": 0.35}, "observations": {"scan": {}}}
     for robot in ("walker", "ant", "go1", "unitree_h1", "booster_t1", "unitree_g1"):
         costs = []
         for ground in ({}, uneven):

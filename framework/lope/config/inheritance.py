@@ -73,7 +73,17 @@ def inherited_recipe(
     return recipe
 
 
-def critic_mismatch(parent: RunConfig, config: RunConfig) -> str | None:
+def same_part(registry: Registry, role: str, parent: Recipe, child: Recipe) -> bool:
+    """A setting that a part has gained since the parent was stored counts at its default."""
+    old, new = getattr(parent, role), getattr(child, role)
+    if not (old and new and old["name"] == new["name"]):
+        return bool(old == new)
+    kind = registry.get(role, new["name"]).settings_type()
+    before, now = (validate(kind, settings_of(each, role), role) for each in (old, new))
+    return before == now
+
+
+def critic_mismatch(registry: Registry, parent: RunConfig, config: RunConfig) -> str | None:
     """Why the parent's critic cannot be this run's, if it cannot."""
     if not parent.critic:
         return "the parent has none of its own"
@@ -81,7 +91,7 @@ def critic_mismatch(parent: RunConfig, config: RunConfig) -> str | None:
         return "the parent's estimates " + ("Q" if parent.estimates == "q" else "V")
     if not keeps_memory(parent, config):
         return "it reads the parent's policy.memory"
-    return None if parent.critic == config.critic else "its settings differ"
+    return None if same_part(registry, "critic", parent, config) else "its settings differ"
 
 
 def keeps_memory(parent: Recipe, child: Recipe) -> bool:
@@ -90,10 +100,10 @@ def keeps_memory(parent: Recipe, child: Recipe) -> bool:
     return not parent.memory or parent.memory | any_length == (child.memory or {}) | any_length
 
 
-def needs_warming(parent: RunConfig, config: RunConfig) -> bool:
+def needs_warming(registry: Registry, parent: RunConfig, config: RunConfig) -> bool:
     """Whether the critic starts out so wrong that it would lead a good policy astray."""
     carry = config.transfer.carry
-    new_critic = "critic" not in carry or critic_mismatch(parent, config)
+    new_critic = "critic" not in carry or critic_mismatch(registry, parent, config)
     return bool("policy" in carry and config.critic and (new_critic or parent.algo != config.algo))
 
 
@@ -117,7 +127,9 @@ def check_transfer(registry: Registry, parents: Sequence[RunConfig], config: Run
         raise LopeError("a network reads through the normaliser; add that to transfer.carry")
     through_q = "acts-through-q" in registry.get("policy", config.policy["name"]).provides
     lost = (
-        "it is not in transfer.carry" if "critic" not in carry else critic_mismatch(parent, config)
+        "it is not in transfer.carry"
+        if "critic" not in carry
+        else critic_mismatch(registry, parent, config)
     )
     if config.transfer.teacher and through_q:
         raise LopeError(f"a policy that acts through Q, as in {config.algo}, cannot be a student")

@@ -110,7 +110,7 @@ def resolve(
     check_compatible(registry, parts, actions, tags, str(values.get("device")))
     values = {key: value for key, value in values.items() if (key, value) != ("transfer", None)}
     asked = validate(RunConfig, values | dict(world))
-    fitted = merge(_fitted_defaults(asked, parent), machine_defaults(registry, asked))
+    fitted = merge(_fitted_defaults(registry, asked, parent), machine_defaults(registry, asked))
     config = validate(RunConfig, merge(fitted, values) | dict(world))
     _check_roles(learner, config)
     check_used(registry, config, probe.layout, request, preset | {"estimates": config.estimates})
@@ -219,18 +219,19 @@ def _complete(part: type[Part], values: Any, place: str) -> Section:
     return validate(kind, values, place).model_dump(mode="json")
 
 
-def _fitted_defaults(config: RunConfig, parent: RunConfig | None) -> Layer:
+def _fitted_defaults(registry: Registry, config: RunConfig, parent: RunConfig | None) -> Layer:
     """What depends on the budget. It is stored, so a run that is extended keeps it."""
     steps = config.steps
     # A replay buffer serves nothing during its own warm-up.
     warm_up = max(steps // 10, 2 * (config.buffer or {}).get("warmup", 0))
+    warms = parent and needs_warming(registry, parent, config)
     teaching = {"transfer.distil_steps": max(1, steps)} if config.transfer.teacher else {}
     return teaching | {
         "horizon": steps,
         "log_every": max(1, steps // 100),
         # A warm start or a target is judged by when a level is reached, which takes finer steps.
         "eval.every": max(1, steps // (25 if parent or config.target is not None else 10)),
-        "transfer.critic_warmup": warm_up if parent and needs_warming(parent, config) else 0,
+        "transfer.critic_warmup": warm_up if warms else 0,
     }
 
 

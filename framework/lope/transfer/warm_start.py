@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lope.base.errors import LopeError
 from lope.base.seeding import seeded_torch, stream_seed
-from lope.config.inheritance import critic_mismatch, keeps_memory
+from lope.config.inheritance import critic_mismatch, keeps_memory, same_part
 from lope.config.schema import RunConfig
 from lope.config.world import make_environments, make_locomotion
 from lope.envs.fit import check_layouts
@@ -68,7 +68,7 @@ class WarmStart:
         _clear_untrained_inputs(agent)
 
     def _carry_critic(self, teacher: Agent, agent: Agent, match: Match) -> None:
-        if reason := critic_mismatch(self.parent.run.config, self.config):
+        if reason := critic_mismatch(self.registry, self.parent.run.config, self.config):
             self.left.append(f"critic ({reason})")
         elif _copy("critic", teacher, agent, match):
             self.carried.append("critic")
@@ -81,7 +81,9 @@ class WarmStart:
     def _carry_policy(self, teacher: Agent, agent: Agent, match: Match) -> None:
         if self.config.transfer.teacher:
             match.check_parent_sees_all()
-        elif _same_policy(teacher.recipe, agent.recipe) and _copy("policy", teacher, agent, match):
+        elif self._same_policy(teacher.recipe, agent.recipe) and _copy(
+            "policy", teacher, agent, match
+        ):
             gained, lost = match.policy_changes()
             gained += ["memory"] if agent.recipe.memory and not teacher.recipe.memory else []
             added, dropped = _groups(gained), _groups(lost)
@@ -112,6 +114,10 @@ class WarmStart:
         if taken >= self.config.steps:
             log.warning("distilling has spent the whole budget; more --steps would train on")
         self.carried.append(f"policy (distilled from {teacher.policy.name!r} in {taken:,} steps)")
+
+    def _same_policy(self, parent: Recipe, child: Recipe) -> bool:
+        """A memory that the child adds does not count: it starts at zero weight."""
+        return same_part(self.registry, "policy", parent, child) and keeps_memory(parent, child)
 
     def carry_learner(self, learner: Learner) -> None:
         before, now = self.parent.run.config.learner, learner.settings.model_dump(mode="json")
@@ -173,12 +179,6 @@ def _clear_untrained_inputs(agent: Agent) -> None:
             if isinstance(network, Network):
                 for layer in network.observing_layers:
                     layer.weight[:, : network.visible][:, constant[: network.visible]] = 0
-
-
-def _same_policy(parent: Recipe, child: Recipe) -> bool:
-    """A memory that the child adds does not count: it starts at zero weight."""
-    old, new = ((each.policy or {}) | {"memory": None} for each in (parent, child))
-    return old == new and keeps_memory(parent, child)
 
 
 def _groups(names: list[str]) -> str:

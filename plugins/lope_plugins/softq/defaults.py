@@ -130,8 +130,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "many-legged joystick warm": {"learner.extra_entropy.start": 0.4},
     # Each robot's ground rises only when its episode ends.
     "rough": {"restart_after": 150},
-    # With more fear of a fall it creeps downhill.
-    "many-legged rough": {"discount": 0.88, "learner.huber": 1.5},
     "steerable biped joystick": {"steps": 1_400_000, "learner.temperature.target_entropy": -0.6},
     "get-up": {"steps": 400_000, "discount": 0.98, "eval.episodes": 20},
     "swimmer": {"steps": 100_000, "discount": 0.97},

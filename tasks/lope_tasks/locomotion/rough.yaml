@@ -17,7 +17,6 @@ terms:
 variants:
   many-legged:
     terms:
-      speed: {weight: 75}  # Otherwise it creeps downhill.
       clearance: {height: 0.35, margin: 1.8}
       ride: {weight: 14, width: 0.15}
       upright: null

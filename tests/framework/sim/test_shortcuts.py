@@ -1,12 +1,15 @@
 """The cheap copy of the physics, and who gets it."""
 
+import copy
 from pathlib import Path
 
 import mujoco
+import numpy as np
 import pytest
 
 import lope
 from lope.config.resolution import resolve
+from lope.config.world import make_body
 from lope.sim.robot.shortcuts import cheap_copy, harmless_shortcuts
 
 CUBE = " ".join(f"{x} {y} {z}" for x in (-0.06, 0.06) for y in (-0.06, 0.06) for z in (-0.2, 0))
@@ -83,6 +86,19 @@ def test_a_step_that_the_robot_cannot_bear_is_not_taken():
         BIPED.replace('damping="1"', 'stiffness="40000"').replace("-60 60", "-170 170")
     )
     assert "time_step" not in harmless_shortcuts(lope.make_env("stiff.xml", "walk").envs.body)
+
+
+def test_on_terrain_training_keeps_the_friction_that_holds_a_robot_on_a_slope(registry, menagerie):
+    def creep(ground):
+        config = resolve(registry, [{"robot": "go1", "task": "walk", "task.terrain.kind": ground}])
+        body = cheap_copy(make_body(config.world)[0].flat, config.shortcuts)
+        body.model.opt.gravity = 9.81 * np.array([np.sin(0.25), 0, -np.cos(0.25)])
+        data = copy.copy(body.standing)
+        data.ctrl = body.controls(np.zeros(body.model.nu))
+        mujoco.mj_step(body.model, data, round(2 / body.model.opt.timestep))
+        return abs(data.qvel[0])
+
+    assert creep("slope") < 0.01 and creep("flat") > 0.05
 
 
 def test_only_training_takes_shortcuts(build, walked, cli):

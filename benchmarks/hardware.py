@@ -4,14 +4,15 @@
     python benchmarks/hardware.py --table '*'        # only print
 
 A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/hardware and its figures
-go to results/hardware.jsonl. Every run has one thread, so each core can take one of these
-commands; what it learns is the same on more. Seconds leave out any compile, and the tests.
+go to results/hardware.jsonl. Seconds leave out any compile, and the tests. They need a quiet
+machine; `scratch`, `student` and `get-up` are not timed, and take one core each.
 """
 
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,7 @@ NAMES = (
     *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),
 )
 EPISODES = 100
-WATCHED = {"eval.every": 100_000}
-SCRATCH_PATIENCE = 5  # times the steps that the same seed took from its flat-ground run
+WATCHED = {"eval.every": 50_000, "eval.episodes": 1}
 
 Test = Callable[[World, Act], Row]
 
@@ -40,7 +40,7 @@ def trained(experiment: str, robot: str, task: str, seed: int, **options: Any) -
     out = RUNS / experiment / robot / str(seed)
     if out.exists():
         return lope.resume(out)
-    return lope.train(robot, task, seed=seed, out=out, threads=1, **options)
+    return lope.train(robot, task, seed=seed, out=out, **options)
 
 
 def cost(run: lope.Run) -> Row:
@@ -79,7 +79,7 @@ class Watch:
 
 def until_passed(task: str | Path, watch: Watch, seed: int, **options: Any) -> Row:
     with suppress(Passed), tempfile.TemporaryDirectory() as out:
-        lope.train("go1", task, seed=seed, out=out, threads=1, plugins=[watch], **options)
+        lope.train("go1", task, seed=seed, out=out, plugins=[watch], **options)
     return watch.latest
 
 
@@ -87,16 +87,16 @@ def tracks(row: Row) -> bool:
     return row["speed_error"] <= 0.25 and row["turn_error"] <= 0.25
 
 
-def crosses(row: Row) -> bool:
-    return min(row[kind] for kind in ("stairs", "slope", "blocks")) >= 0.9 * CROSSINGS
+def watch_crossings(stops: bool) -> Watch:
+    enough = round(0.9 * CROSSINGS)
+    return Watch(partial(crossings, enough=enough), lambda row: min(row.values()) >= enough, stops)
 
 
 def peer(algo: str, seed: int) -> Row:
     if algo == "softq":
         watch = Watch(peer_errors, tracks, stops=True)
-        return until_passed(PEER_TASK, watch, seed, settings={"eval.every": 50_000})
-    for row in progress(seed, threads=1):
-        print(row, flush=True)
+        return until_passed(PEER_TASK, watch, seed, settings=WATCHED)
+    for row in progress(seed):
         if tracks(row):
             break
     return row | {"passed": tracks(row)}
@@ -114,31 +114,30 @@ def joystick(robot: str, seed: int) -> Row:
 
 
 def rough(robot: str, seed: int) -> Row:
-    parent, watch = trained("joystick", robot, "joystick", seed), Watch(crossings, crosses)
+    parent, watch = trained("joystick", robot, "joystick", seed), watch_crossings(stops=False)
     run = trained("rough", robot, "rough", seed, init=parent, plugins=[watch], settings=WATCHED)
-    last = {"step": run.config.steps, "seconds": cost(run)["seconds"] - watch.testing_seconds}
-    return {"first": watch.latest, "last": last | crossings(run.config.world, lope.load(run).act)}
+    last = cost(run) | crossings(run.config.world, lope.load(run).act)
+    return {
+        "first": watch.latest,
+        "last": last | {"seconds": last["seconds"] - watch.testing_seconds},
+    }
 
 
 def scratch(robot: str, seed: int) -> Row:
-    child = recorded("hardware")[f"rough/{robot}/{seed}"]
-    steps = max(SCRATCH_PATIENCE * child["first"]["step"], child["last"]["step"])
-    watch = Watch(crossings, crosses, stops=True)
-    return until_passed("rough", watch, seed, steps=steps, settings=WATCHED)
+    return until_passed("rough", watch_crossings(stops=True), seed, threads=1, settings=WATCHED)
 
 
 def student(robot: str, seed: int) -> Row:
     teacher = trained("rough", robot, "rough", seed)
-    run = trained(
-        "student", robot, "rough", seed, init=teacher, settings={"transfer.teacher": True}
-    )
+    options = {"init": teacher, "threads": 1, "settings": {"transfer.teacher": True}}
+    run = trained("student", robot, "rough", seed, **options)
     returns = [figures(each, "return_mean")["return_mean"] for each in (run, teacher)]
-    return cost(run) | {"share of return": returns[0] / returns[1]}
+    return {"step": run.config.steps, "share of return": returns[0] / returns[1]}
 
 
 def get_up(robot: str, seed: int) -> Row:
-    run = trained("get-up", robot, "get-up", seed)
-    return cost(run) | figures(run, "episodes_met")
+    run = trained("get-up", robot, "get-up", seed, threads=1)
+    return {"step": run.config.steps} | figures(run, "episodes_met")
 
 
 def measure(case: str) -> Row:

@@ -22,7 +22,8 @@ from lope.parts.registry import Registry
 from lope.sim.task.locomotion import Locomotion
 
 TASK = Path(__file__).parent / "peer-joystick.yaml"
-ENVS, STEPS_PER_ITERATION, ITERATIONS_PER_TEST, MOST_ITERATIONS = 1024, 24, 10, 600
+ENVS, STEPS_PER_ITERATION, ITERATIONS_PER_TEST = 1024, 24, 20
+MOST_ITERATIONS = 200  # The 4.9 million steps in which the example itself passes the test.
 # The peer's unit of action is 0.5 rad, and is not clipped. So its servos get twice that reach.
 REACH_DEGREES, ACTION_SCALE = float(np.degrees(1)), 0.5
 TROT_PERIOD = 2.92  # 2 Hz on Go1
@@ -83,9 +84,9 @@ def mirrored_model(envs: Locomotion) -> type[MLPModel]:
     return Mirrored
 
 
-def progress(seed: int, threads: int = usable_cores()) -> Iterator[Row]:
+def progress(seed: int) -> Iterator[Row]:
     """The test's errors after more and more training. The seconds leave out the tests."""
-    registry = Registry()
+    registry, threads = Registry(), usable_cores()
     request = {"robot": {"name": "go1", "servo_reach": REACH_DEGREES}}
     config = resolve(registry, [request | {"task": {"name": str(TASK), "period": TROT_PERIOD}}])
     options = {"threads": threads, "training": True, "shortcuts": config.shortcuts}

@@ -59,8 +59,9 @@ def peer_errors(world: World, act: Act) -> Row:
     return {"speed_error": float(speed.mean()), "turn_error": float(turn.mean())}
 
 
-def crossings(world: World, act: Act) -> dict[str, int]:
-    """For each kind of ground, the episodes that end standing and far enough from their start."""
+def crossings(world: World, act: Act, enough: int = 0) -> dict[str, int]:
+    """For each kind of ground, the episodes that end standing and far enough from their start.
+    It gives up at the first kind with fewer than `enough`."""
     body, task = make_body(world)
     speed = CROSSING_SPEED / body.unit_speed
     ahead = {"forward": [speed, speed], "sideways": [0, 0], "turn": [0, 0]} | NEVER_STANDING
@@ -76,6 +77,8 @@ def crossings(world: World, act: Act) -> dict[str, int]:
         trace = play(world, settings, act, CROSSINGS)
         distance = np.linalg.norm((trace["position"][-1] - trace["position"][0])[:, :2], axis=1)
         crossed[kind] = int((trace["standing"][-1] & (distance >= CROSSING_METRES)).sum())
+        if crossed[kind] < enough:
+            break
     return crossed
 
 

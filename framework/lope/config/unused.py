@@ -86,7 +86,7 @@ def _unused_by_terrain(terrain: TerrainSettings) -> Iterator[tuple[str, str]]:
             (f"task.terrain.{key}", "the ground is flat; set task.terrain.kind") for key in changed
         )
     elif terrain.file:
-        for key in sorted(changed.keys() & {"tread", "seed", "scatter"}):
+        for key in sorted(changed.keys() & {"tread", "seed", "scatter", "train_anywhere"}):
             yield f"task.terrain.{key}", "it is for generated ground, and this is from a file"
 
 

@@ -130,7 +130,22 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "many-legged joystick warm": {"learner.extra_entropy.start": 0.4},
     # Each robot's ground rises only when its episode ends.
     "rough": {"restart_after": 150},
-    "steerable biped joystick": {"steps": 1_400_000, "learner.temperature.target_entropy": -0.6},
+    "many-legged rough": {"restart_after": 100},
+    # It has a gait already, which large steps only shake.
+    "broad-parent many-legged rough": {
+        "steps": 500_000,
+        "fall_cost": 6,
+        "learner": {
+            "extra_entropy": {"start": 0.2, "share": 0.2},
+            "policy_rate": {"start": 7e-4, "end": 1e-4, "share": 0.2},
+            "critic_rate": {"start": 1e-3, "end": 2e-4, "share": 0.2},
+        },
+    },
+    "steerable biped joystick": {
+        "steps": 1_400_000,
+        "discount": 0.93,
+        "learner.temperature.target_entropy": -0.6,
+    },
     "get-up": {"steps": 400_000, "discount": 0.98, "eval.episodes": 20},
     "swimmer": {"steps": 100_000, "discount": 0.97},
 }

@@ -44,10 +44,10 @@ variants:
     events: {push: {relative_speed: 0.1}}
     terms:
       speed: {margin: 0.6}
-      turn: {weight: 56, margin: 0.6}  # A light pelvis is otherwise shaken to and fro.
+      turn: {weight: 45, margin: 0.35}  # A light pelvis is otherwise shaken to and fro.
       upright: {weight: 10}
       effort: {weight: 5}
-      action_rate: {weight: 4}
+      action_rate: {weight: 10}
       headroom: {weight: 3}
     checks: {joystick: {speed: 0.12, turn: 0.07}}
   steerable biped: {period: 2.4}

@@ -16,6 +16,8 @@ terms:
   speed: {margin: 0.7}
 variants:
   many-legged:
+    terrain: {train_anywhere: true}
+    curricula: {terrain: {first_level: 0.7}}
     terms:
       clearance: {height: 0.35, margin: 1.8}
       ride: {weight: 14, width: 0.15}

@@ -73,6 +73,8 @@ def _generated(
     radii = radii.clip(max=most)
     seed = stream_seed(settings.seed, "training terrain" if training else "terrain")
     heights, places = patches.generate(settings, cell, radii, seed)
+    if training and settings.train_anywhere:
+        places = patches.everywhere(settings, cell * radii)
     if body.skeleton.planar:
         places = places[places.imag == 0]
     return HeightField(body.size * heights, body.size * 2 * cell * radii, body.size * places)

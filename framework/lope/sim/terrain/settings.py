@@ -28,6 +28,8 @@ class TerrainSettings(Settings):
     """Chooses the generated ground. Training gets another one than all else does."""
     scatter: bool = True
     """Start at many places of generated ground, unless the task has walls or a route."""
+    train_anywhere: bool = False
+    """In training, start all over generated ground, and not only on its level platforms."""
     checksum: str | None = None
     """Filled in from the file, to tell two maps apart."""
 

@@ -66,6 +66,16 @@ def test_stairs_go_both_ways_and_a_seed_chooses_the_ground(make):
     assert min(ends) < 0 < max(ends)
 
 
+@pytest.mark.parametrize("training", [False, True])
+def test_only_training_starts_off_the_platforms(make, training):
+    terrain = {"kind": "slope", "train_anywhere": True, "size": [40, 40]}
+    envs = make(terrain, count=40, training=training)
+    places, ground = envs.now.position[:, :2] @ [1, 1j], envs.body.terrain
+    slopes = np.abs(ground.at(places + 0.01) - ground.at(places + 0.01j)) / 0.01
+    assert ((slopes > 0.1).mean() > 0.5) if training else not slopes.any()
+    assert ground.covers(places, margin=9 * envs.body.size).all()
+
+
 @pytest.mark.parametrize("robot", [DOG, "walker", "ant"])
 @pytest.mark.parametrize("source", ["generated", "file"])
 def test_every_start_is_seated_on_the_ground(make, robot, source):

@@ -132,7 +132,7 @@ def evaluate(
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
-    """Score a run's best policy on fresh episodes, and judge its gait."""
+    """Score a run's kept policy on fresh episodes, and judge its gait."""
     from lope.cli.summaries import print_result
 
     settings = parse_assignments(set_ or [])
@@ -199,7 +199,7 @@ def play(
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
-    """Watch a run's best policy in MuJoCo's viewer, or film it. A commanded run takes the keys."""
+    """Watch a run's kept policy in MuJoCo's viewer, or film it. A commanded run takes the keys."""
     from lope.config.unused import refuse_unused
     from lope.runs.playback import record, view
 
@@ -232,7 +232,7 @@ def export(
     set_: Set = None,
     plugin: Plugin = None,
 ) -> None:
-    """Write a run's best policy as an ONNX model."""
+    """Write a run's kept policy as an ONNX model."""
     for file in lope.export(
         run, onnx, settings=parse_assignments(set_ or []), plugins=plugin or []
     ):

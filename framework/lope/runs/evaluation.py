@@ -71,7 +71,7 @@ class Evaluator:
         task: Name | None = None,
         script: Name | None = None,
     ) -> "Evaluator":
-        """A run's best policy in the run's own world, but for what the other arguments change."""
+        """A run's kept policy in the run's own world, but for what the other arguments change."""
         run, changes = Run(path), merge(settings)
         others: dict[str, Any] = {
             role: os.fspath(name) for role, name in (("robot", robot), ("task", task)) if name
@@ -128,7 +128,7 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
 ) -> dict[str, Any]:
-    """Score a run's best policy on episodes that its training never saw.
+    """Score a run's kept policy on episodes that its training never saw.
 
     `script` is a file that lists gaits, which follow each other within each episode.
     The result has `return_mean`, `return_std`, `episodes` and, for a robot, its gait figures.

@@ -1,4 +1,4 @@
-"""A run's best policy as an ONNX model: raw observation in, the environment's action out."""
+"""A run's kept policy as an ONNX model: raw observation in, the environment's action out."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Watching a run's best policy: as a GIF or an MP4, or in MuJoCo's viewer."""
+"""Watching a run's kept policy: as a GIF or an MP4, or in MuJoCo's viewer."""
 
 import os
 import shlex

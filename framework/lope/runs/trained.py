@@ -147,6 +147,6 @@ class TrainedPolicy:
 
 
 def load(run: RunPath, *, seed: int | None = None, plugins: Plugins = ()) -> TrainedPolicy:
-    """A run's best policy. `seed` fixes the noise of its sampled actions."""
+    """A run's kept policy. `seed` fixes the noise of its sampled actions."""
     run = Run(run)
     return TrainedPolicy(SavedPolicy(run).build(run.registry(plugins)), seed)

@@ -19,7 +19,7 @@ from typing import Any
 from hardware_peer import TASK as PEER_TASK
 from hardware_peer import progress
 from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors
-from records import Row, case_parser, recorded, run_cases
+from records import Row, case_parser, run_cases
 
 import lope
 from lope.config.schema import World

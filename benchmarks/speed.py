@@ -16,8 +16,10 @@ from mujoco.batch import Batch
 
 import lope
 from lope.config.resolution import resolve
+from lope.config.schema import RunConfig
 from lope.config.world import make_environments, resolve_world
 from lope.parts.registry import Registry
+from lope.sim.robot.shortcuts import Shortcut
 from lope.training.building import build_training
 
 ROBOTS = ("hopper", "walker", "cheetah", "ant", "humanoid", "swimmer", "go1")
@@ -52,27 +54,29 @@ def stepping() -> None:
 
 
 def terrain() -> None:
-    """Processor time for a step of training's physics on mixed terrain with a scan, and a plane."""
+    """Processor time for a step of training in `rough`, and in `joystick` on its plane."""
     registry, everywhere = Registry(), np.ones(ENVS, bool)
-    uneven = {"terrain": {"kind": "mixed", "height": 0.35}, "observations": {"scan": {}}}
-    for robot in ("walker", "ant", "go1", "unitree_h1", "booster_t1", "unitree_g1"):
-        costs = []
-        for ground in ({}, uneven):
-            config = resolve(registry, [{"robot": robot, "task": {"name": "walk"} | ground}])
-            envs = make_environments(
-                registry, config.world, ENVS, 0, training=True, shortcuts=config.shortcuts
-            )
-            envs.reset()
-            rng, started = np.random.default_rng(0), time.process_time()
-            for _ in range(STEPS):
-                actions = rng.uniform(-0.25, 0.25, (ENVS, envs.body.model.nu))
-                if (ended := envs.step(actions, everywhere).ended).any():
-                    envs.reset(ended)
-            costs.append(1e6 * (time.process_time() - started) / (ENVS * STEPS))
-        plane, mixed = costs
-        print(
-            f"{robot:11} plane {plane:4.0f} us  terrain {mixed:4.0f} us  {mixed / plane:.2f} times"
+
+    def microseconds(config: RunConfig, shortcuts: tuple[Shortcut, ...]) -> float:
+        envs = make_environments(
+            registry, config.world, ENVS, 0, training=True, shortcuts=shortcuts
         )
+        envs.reset()
+        rng, started = np.random.default_rng(0), time.process_time()
+        for _ in range(STEPS):
+            actions = rng.uniform(-0.25, 0.25, (ENVS, envs.body.model.nu))
+            if (ended := envs.step(actions, everywhere).ended).any():
+                envs.reset(ended)
+        return 1e6 * (time.process_time() - started) / (ENVS * STEPS)
+
+    for robot in ("go1", "walker", "ant", "unitree_h1", "booster_t1", "unitree_g1"):
+        flat, rough = (
+            resolve(registry, [{"robot": robot, "task": task}]) for task in ("joystick", "rough")
+        )
+        cost = microseconds(rough, rough.shortcuts)
+        planes = (microseconds(flat, each.shortcuts) for each in (rough, flat))
+        alike, own = (cost / plane for plane in planes)
+        print(f"{robot:11} {cost:4.0f} us: {alike:.2f} times a plane, {own:.2f} with its shortcuts")
 
 
 def checkpoints() -> None:

@@ -131,14 +131,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
     # Each robot's ground rises only when its episode ends.
     "rough": {"restart_after": 150},
     "many-legged rough": {"restart_after": 100},
-    # It has a gait already, which large steps only shake.
+    # It has a gait already, which large steps only shake. What is left is not to graze a stair.
     "broad-parent many-legged rough": {
-        "steps": 500_000,
-        "fall_cost": 6,
+        "steps": 800_000,
+        "fall_cost": 15,
         "learner": {
-            "extra_entropy": {"start": 0.2, "share": 0.2},
-            "policy_rate": {"start": 7e-4, "end": 1e-4, "share": 0.2},
-            "critic_rate": {"start": 1e-3, "end": 2e-4, "share": 0.2},
+            "huber": 5,
+            "extra_entropy": {"start": 0.2, "share": 0.25},
+            "policy_rate": {"start": 7e-4, "end": 1e-4, "share": 0.25},
+            "critic_rate": {"start": 1e-3, "end": 2e-4, "share": 0.25},
         },
     },
     "steerable biped joystick": {

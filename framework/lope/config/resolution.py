@@ -209,7 +209,10 @@ def _shortcuts(registry: Registry, request: Layer, probe: Environments) -> list[
         return []
     if "shortcuts" in request:
         return []
-    return list(harmless_shortcuts(probe.body, barred=set_by_user(registry, request["robot"])))
+    barred = set_by_user(registry, request["robot"])
+    if not probe.pieces.endings:  # A robot that may lie and roll about gets its limbs tangled.
+        barred.add("self_collision")
+    return list(harmless_shortcuts(probe.body, barred))
 
 
 def _complete(part: type[Part], values: Any, place: str) -> Section:

@@ -101,6 +101,13 @@ def test_on_terrain_training_keeps_the_friction_that_holds_a_robot_on_a_slope(re
     assert creep("slope") < 0.01 and creep("flat") > 0.05
 
 
+def test_a_robot_that_is_to_get_up_cannot_pass_one_leg_through_another(registry, menagerie):
+    walk, get_up = (
+        resolve(registry, [{"robot": "go1", "task": task}]).shortcuts for task in ("walk", "get-up")
+    )
+    assert set(walk) - set(get_up) == {"self_collision"}
+
+
 def test_only_training_takes_shortcuts(build, walked, cli):
     training = build({"robot": "walker", "task": "walk", "task.seconds": 0.1})
     training.evaluator.score(0)

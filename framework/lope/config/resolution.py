@@ -210,6 +210,8 @@ def _shortcuts(registry: Registry, request: Layer, probe: Environments) -> list[
     if "shortcuts" in request:
         return []
     barred = set_by_user(registry, request["robot"])
+    if probe.body.terrain:  # Soft feet would creep down a slope, and the policy learn to hold back.
+        barred.add("cones")
     if not probe.pieces.endings:  # A robot that may lie and roll about gets its limbs tangled.
         barred.add("self_collision")
     return list(harmless_shortcuts(probe.body, barred))

@@ -40,8 +40,6 @@ def harmless_shortcuts(body: Body, barred: Collection[str] = ()) -> dict[Shortcu
     """Those that change something, and leave a brief trial of the robot as it was. Each comes
     with what it does."""
     chosen: dict[Shortcut, str] = {}
-    if body.terrain:  # Soft feet would creep down a slope, and the policy learn to hold back.
-        barred = {*barred, "cones"}
     body, faithful = body.flat, None
     for name, take in SHORTCUTS.items():
         cheap = cheap_copy(body, chosen)

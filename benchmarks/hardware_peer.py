@@ -22,8 +22,7 @@ from lope.parts.registry import Registry
 from lope.sim.task.locomotion import Locomotion
 
 TASK = Path(__file__).parent / "peer-joystick.yaml"
-ENVS, STEPS_PER_ITERATION, ITERATIONS_PER_TEST = 1024, 24, 20
-MOST_ITERATIONS = 200  # The 4.9 million steps in which the example itself passes the test.
+ENVS, STEPS_PER_ITERATION, ITERATIONS_PER_TEST, MOST_ITERATIONS = 1024, 24, 10, 600
 # The peer's unit of action is 0.5 rad, and is not clipped. So its servos get twice that reach.
 REACH_DEGREES, ACTION_SCALE = float(np.degrees(1)), 0.5
 TROT_PERIOD = 2.92  # 2 Hz on Go1

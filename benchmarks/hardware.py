@@ -5,7 +5,7 @@
 
 A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/hardware and its figures
 go to results/hardware.jsonl. Seconds leave out any compile, and the tests. They need a quiet
-machine; `scratch`, `student` and `get-up` are not timed, and take one core each.
+machine; `child`, `scratch`, `student` and `get-up` are not timed, and take one core each.
 """
 
 import tempfile
@@ -25,12 +25,11 @@ import lope
 from lope.config.schema import World
 
 RUNS = Path("runs/benchmarks/hardware").absolute()
-SEEDS = range(1521, 1524)
-NAMES = (
-    *("peer/softq", "peer/ppo", "joystick/go1", "joystick/unitree_h1"),
-    *("rough/go1", "scratch/go1", "student/go1", "get-up/go1"),
-)
+GO1_EXPERIMENTS = ("joystick", "rough", "child", "scratch", "student", "get-up")
+SEEDS = {f"{experiment}/go1": range(1531, 1534) for experiment in GO1_EXPERIMENTS}
+SEEDS |= dict.fromkeys(("joystick/unitree_h1", "peer/softq", "peer/ppo"), range(1521, 1524))
 EPISODES = 100
+PEER_STEPS = 4_900_000  # mjbatch's own example passes here, on its own reward.
 WATCHED = {"eval.every": 50_000, "eval.episodes": 1}
 
 Test = Callable[[World, Act], Row]
@@ -59,27 +58,27 @@ class Passed(Exception):
 class Watch:
     """A plugin that tests the policy after each of a run's evaluations, until it passes."""
 
-    def __init__(self, test: Test, passes: Callable[[Row], bool], stops: bool = False) -> None:
-        self.test, self.passes, self.stops = test, passes, stops
+    def __init__(self, test: Test, passes: Callable[[Row], bool]) -> None:
+        self.test, self.passes = test, passes
         self.latest: Row = {"passed": False}
         self.testing_seconds = 0.0
 
     @lope.hookimpl
     def lope_on_metrics(self, run: lope.Run, row: Row) -> None:
-        if "eval_return" not in row or self.latest["passed"]:
+        if "eval_return" not in row:
             return
         started = time.perf_counter()
         result = self.test(run.config.world, lope.load(run).act)
         spent = {"step": row["step"], "seconds": row["seconds"] - self.testing_seconds}
         self.latest = spent | result | {"passed": self.passes(result)}
         self.testing_seconds += time.perf_counter() - started
-        if self.stops and self.latest["passed"]:
+        if self.latest["passed"]:
             raise Passed
 
 
 def until_passed(task: str | Path, watch: Watch, seed: int, **options: Any) -> Row:
     with suppress(Passed), tempfile.TemporaryDirectory() as out:
-        lope.train("go1", task, seed=seed, out=out, plugins=[watch], **options)
+        lope.train("go1", task, seed=seed, out=out, plugins=[watch], settings=WATCHED, **options)
     return watch.latest
 
 
@@ -87,19 +86,23 @@ def tracks(row: Row) -> bool:
     return row["speed_error"] <= 0.25 and row["turn_error"] <= 0.25
 
 
-def watch_crossings(stops: bool) -> Watch:
+def until_crossed(seed: int, **options: Any) -> Row:
     enough = round(0.9 * CROSSINGS)
-    return Watch(partial(crossings, enough=enough), lambda row: min(row.values()) >= enough, stops)
+    watch = Watch(partial(crossings, enough=enough), lambda row: min(row.values()) >= enough)
+    return until_passed("rough", watch, seed, threads=1, **options)
 
 
 def peer(algo: str, seed: int) -> Row:
     if algo == "softq":
-        watch = Watch(peer_errors, tracks, stops=True)
-        return until_passed(PEER_TASK, watch, seed, settings=WATCHED)
+        return until_passed(PEER_TASK, Watch(peer_errors, tracks), seed)
+    rows = []
     for row in progress(seed):
+        print(row, flush=True)
+        rows.append(row)
         if tracks(row):
             break
-    return row | {"passed": tracks(row)}
+    midway = next((row for row in rows if row["step"] >= PEER_STEPS), None)
+    return rows[-1] | {"passed": tracks(rows[-1]), "at the example's steps": midway}
 
 
 def joystick(robot: str, seed: int) -> Row:
@@ -114,17 +117,16 @@ def joystick(robot: str, seed: int) -> Row:
 
 
 def rough(robot: str, seed: int) -> Row:
-    parent, watch = trained("joystick", robot, "joystick", seed), watch_crossings(stops=False)
-    run = trained("rough", robot, "rough", seed, init=parent, plugins=[watch], settings=WATCHED)
-    last = cost(run) | crossings(run.config.world, lope.load(run).act)
-    return {
-        "first": watch.latest,
-        "last": last | {"seconds": last["seconds"] - watch.testing_seconds},
-    }
+    run = trained("rough", robot, "rough", seed, init=trained("joystick", robot, "joystick", seed))
+    return cost(run) | crossings(run.config.world, lope.load(run).act)
+
+
+def child(robot: str, seed: int) -> Row:
+    return until_crossed(seed, init=trained("joystick", robot, "joystick", seed))
 
 
 def scratch(robot: str, seed: int) -> Row:
-    return until_passed("rough", watch_crossings(stops=True), seed, threads=1, settings=WATCHED)
+    return until_crossed(seed)
 
 
 def student(robot: str, seed: int) -> Row:
@@ -141,11 +143,11 @@ def get_up(robot: str, seed: int) -> Row:
 
 
 def measure(case: str) -> Row:
-    experiments = (peer, joystick, rough, scratch, student, get_up)
+    experiments = (peer, joystick, rough, child, scratch, student, get_up)
     name, variant, seed = case.replace("get-up", "get_up").split("/")
     return {each.__name__: each for each in experiments}[name](variant, int(seed))
 
 
 if __name__ == "__main__":
-    cases = (f"{name}/{seed}" for name in NAMES for seed in SEEDS)
+    cases = (f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds)
     run_cases("hardware", cases, measure, case_parser(__doc__).parse_args())

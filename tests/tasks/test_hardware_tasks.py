@@ -8,7 +8,7 @@ import pytest
 
 import lope
 from lope.config.resolution import resolve
-from lope.config.world import make_environments, resolve_world
+from lope.config.world import make_body, make_environments, resolve_world
 
 ROBOTS = Path(__file__).parents[1] / "files/robots"
 DOG = str(ROBOTS / "plain.xml")
@@ -241,6 +241,18 @@ def test_get_up_widens_the_reach_unless_the_robot_has_its_own(registry):
         return world.robot["servo_reach"]
 
     assert (reach("ant"), reach({"name": "ant", "servo_reach": 50})) == (120, 50)
+
+
+def test_get_up_slows_the_servos_even_of_a_robot_with_its_own_damping(registry):
+    def dampings(**settings):
+        robot = {"name": "ant", "stiffness": 50, "damping": 0.5, "joint_damping": 2} | settings
+        body, _ = make_body(resolve_world(registry, {"robot": robot, "task": "get-up"}))
+        return -body.model.actuator_biasprm[:, 2] * body.model.actuator_gear[:, 0] ** 2, body
+
+    slowed, body = dampings()
+    assert slowed == pytest.approx(50 * body.unit_time - 2, rel=0.01)
+    assert dampings(servo_lag=0)[0] == pytest.approx(0.5)
+    assert dampings(damping=40)[0] == pytest.approx(40)
 
 
 def test_the_joystick_widens_the_reach_of_swinging_joints_and_a_child_keeps_it(tiny):

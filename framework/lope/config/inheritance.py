@@ -15,7 +15,7 @@ from lope.sim import Body, RobotSettings
 from lope.sim.robot.checksum import body_checksum
 from lope.sim.robot.settings import BY_ACTUATOR
 
-DRIVE_SETTINGS = ("servos", "keep_gains", "control_hz", *BY_ACTUATOR)
+DRIVE_SETTINGS = ("servos", "keep_gains", "control_hz", "servo_lag", *BY_ACTUATOR)
 FITTED_SETTINGS = ("knee_bend", "wheels", "inferred")
 
 Layer = Mapping[str, Any]

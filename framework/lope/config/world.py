@@ -28,6 +28,9 @@ from lope.sim.terrain.laying import on_terrain
 
 LocomotionT = TypeVar("LocomotionT", bound=Locomotion)
 
+DRIVE_DEFAULTS = ("servo_reach", "servo_lag")
+"""The robot's settings that a task may give a default for."""
+
 Name = str | os.PathLike[str]
 """A stock name, or a file's path."""
 
@@ -84,15 +87,19 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     name, described = title_of(world.robot["name"]), robot_settings(registry, world.robot)
     body = Body(described)
     task = task_settings(registry, world.task, name, body.tags)
-    if (task.servo_reach or task.swing_reach) and not described.inferred:
-        reach = {"servo_reach": described.servo_reach or task.servo_reach}
-        body = Body(described.model_copy(update=reach), swing_reach=task.swing_reach)
+    left_to_task = {
+        key: getattr(task, key)
+        for key in DRIVE_DEFAULTS
+        if getattr(task, key) and getattr(described, key) is None
+    }
+    if (left_to_task or task.swing_reach) and not described.inferred:
+        body = Body(described.model_copy(update=left_to_task), swing_reach=task.swing_reach)
     robot = {"name": name, **body.settings.model_dump(mode="json"), "checksum": body_checksum(body)}
     section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
         **task.model_dump(
             mode="json",
-            exclude={"variants", "observe", "sensor_noise", "servo_reach", "swing_reach"},
+            exclude={"variants", "observe", "sensor_noise", "swing_reach", *DRIVE_DEFAULTS},
         ),
     }
     file = task.terrain.file

@@ -16,4 +16,7 @@ terms:
   righted: {weight: 4}
   risen: {weight: 3}
   settled: {weight: 3}
-  action_rate: {weight: 0.5}
+  action_rate: {weight: 2}
+variants:
+  many-legged:
+    servo_lag: 1  # No reward outweighs the time that is saved by flinging its legs.

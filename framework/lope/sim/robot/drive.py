@@ -103,8 +103,7 @@ class _Choices:
     def choose(
         self, key: DriveValue, of_model: float | None, by_rule: float | None = None
     ) -> float:
-        # Rounded, a rule's value reads well in a config and is the same on any machine.
-        ruled = None if by_rule is None else float(f"{by_rule:.3g}")
+        ruled = None if by_rule is None else _rounded(by_rule)
         offers: list[tuple[Source, float | None]] = [
             ("set", self.set[key]),
             ("inferred", self.stored.get(key)),
@@ -143,6 +142,8 @@ def _decide(
     wanted = _with_gains(wanted, demands, choices, has_gains)
     if kind == "servo":
         choices.choose("servo_reach", None, demands.reach(given))
+        if settings.servo_lag:
+            wanted = _slowed(wanted, choices, settings.servo_lag * demands.unit_time)
     _refuse_unused(choices, wanted, demands)
     return Drive(wanted, role, choices.values, choices.sources)
 
@@ -167,6 +168,20 @@ def _with_gains(
             )
         return replace(actuator, stiffness=0, damping=damping)
     return actuator
+
+
+def _slowed(servo: Actuator, choices: _Choices, lag_seconds: float) -> Actuator:
+    """A servo closes on its setpoint with a time constant of its damping over its stiffness."""
+    least = _rounded(lag_seconds * servo.stiffness - choices.values.get("joint_damping", 0))
+    if least <= servo.damping:
+        return servo
+    choices.values["damping"], choices.sources["damping"] = least, "inferred"
+    return replace(servo, damping=least)
+
+
+def _rounded(value: float) -> float:
+    """Rounded, a rule's value reads well in a config and is the same on any machine."""
+    return float(f"{value:.3g}")
 
 
 def _refuse_unused(choices: _Choices, actuator: Actuator, demands: Demands) -> None:

@@ -61,6 +61,8 @@ class RobotSettings(Settings):
     """The degrees from the standing pose that a full action asks for, for all or by actuator."""
     inferred: dict[str, dict[DriveValue, NonNegativeFloat]] = {}
     """Filled in with what rules gave for those six, by actuator, so that a run keeps its drive."""
+    servo_lag: NonNegativeFloat | None = None
+    """Raises each servo's damping to its stiffness times this time, in √(L/g), which slows it."""
     control_hz: PositiveFloat | None = None
     """Actions per second."""
     time_step: PositiveFloat | None = None

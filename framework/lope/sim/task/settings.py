@@ -114,6 +114,8 @@ class LocomotionSettings(Settings):
     """The default for a run's `robot.servo_reach`, where the usual rule is too narrow."""
     swing_reach: PositiveFloat | None = None
     """The same, for only the joints that swing a leg forward."""
+    servo_lag: PositiveFloat | None = None
+    """The default for a run's `robot.servo_lag`."""
 
     command: PieceSettings = {"fixed": {}}
     """What sets each robot's command, in this order. `fixed` asks for the six settings above."""

@@ -1,4 +1,4 @@
-"""rsl_rl's PPO on Lope's physics and task, with the settings of mjbatch's Go1 example."""
+"""rsl_rl's PPO on Lope's physics, with the settings and the reward of mjbatch's Go1 example."""
 
 import time
 from collections.abc import Iterator
@@ -6,8 +6,10 @@ from contextlib import closing, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
+import hardware_peer_reward
 import numpy as np
 import torch
+from hardware_peer_reward import ACTION_SCALE, BEST_REWARD
 from hardware_tests import peer_errors
 from records import Row
 from rsl_rl.env import VecEnv
@@ -24,8 +26,9 @@ from lope.sim.task.locomotion import Locomotion
 TASK = Path(__file__).parent / "peer-joystick.yaml"
 ENVS, STEPS_PER_ITERATION, ITERATIONS_PER_TEST, MOST_ITERATIONS = 1024, 24, 10, 600
 # The peer's unit of action is 0.5 rad, and is not clipped. So its servos get twice that reach.
-REACH_DEGREES, ACTION_SCALE = float(np.degrees(1)), 0.5
+REACH_DEGREES = float(np.degrees(1))
 TROT_PERIOD = 2.92  # 2 Hz on Go1
+COMMAND_SECONDS = 5
 NETWORK = {"hidden_dims": [128, 128], "activation": "elu", "obs_normalization": True}
 PPO = {
     "class_name": "PPO",
@@ -60,7 +63,7 @@ class Robots(VecEnv):
         if outcome.ended.any():
             self.envs.reset(outcome.ended)
         extras = {"time_outs": torch.from_numpy(outcome.ended & ~outcome.terminated)}
-        reward = torch.tensor(outcome.reward, dtype=torch.float32)
+        reward = torch.tensor(BEST_REWARD * outcome.reward, dtype=torch.float32)
         return self.get_observations(), reward, torch.from_numpy(outcome.ended), extras
 
 
@@ -85,9 +88,17 @@ def mirrored_model(envs: Locomotion) -> type[MLPModel]:
 
 def progress(seed: int) -> Iterator[Row]:
     """The test's errors after more and more training. The seconds leave out the tests."""
-    registry, threads = Registry(), usable_cores()
-    request = {"robot": {"name": "go1", "servo_reach": REACH_DEGREES}}
-    config = resolve(registry, [request | {"task": {"name": str(TASK), "period": TROT_PERIOD}}])
+    registry, threads = Registry([hardware_peer_reward]), usable_cores()
+    request = {
+        "robot": {"name": "go1", "servo_reach": REACH_DEGREES},
+        "task": {"name": str(TASK), "period": TROT_PERIOD},
+    }
+    tested = resolve(registry, [request]).world
+    as_the_example = {
+        "terms": dict.fromkeys(tested.task["terms"]) | {"peer": {}},
+        "commands": {"training_seconds": COMMAND_SECONDS},
+    }
+    config = resolve(registry, [request, {"task": as_the_example}])
     options = {"threads": threads, "training": True, "shortcuts": config.shortcuts}
     torch.manual_seed(seed)
     torch.set_num_threads(threads)
@@ -115,4 +126,4 @@ def progress(seed: int) -> Iterator[Row]:
             runner.learn(ITERATIONS_PER_TEST)
             seconds += time.perf_counter() - started
             steps = (done + ITERATIONS_PER_TEST) * STEPS_PER_ITERATION * ENVS
-            yield {"step": steps, "seconds": seconds} | peer_errors(config.world, act)
+            yield {"step": steps, "seconds": seconds} | peer_errors(tested, act)

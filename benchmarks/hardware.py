@@ -6,6 +6,7 @@
 A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/hardware and its figures
 go to results/hardware.jsonl. Seconds leave out any compile, and the tests. They need a quiet
 machine; `child`, `scratch`, `student` and `get-up` are not timed, and take one core each.
+They reuse the runs of the timed cases, so run those first. After a change, delete runs and figures.
 """
 
 import tempfile
@@ -18,7 +19,7 @@ from typing import Any
 
 from hardware_peer import TASK as PEER_TASK
 from hardware_peer import progress
-from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors
+from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors, stairs
 from records import Row, case_parser, run_cases
 
 import lope
@@ -29,6 +30,7 @@ GO1_EXPERIMENTS = ("joystick", "rough", "child", "scratch", "student", "get-up")
 SEEDS = {f"{experiment}/go1": range(1531, 1534) for experiment in GO1_EXPERIMENTS}
 SEEDS |= dict.fromkeys(("joystick/unitree_h1", "peer/softq", "peer/ppo"), range(1521, 1524))
 EPISODES = 100
+STEEP_CELL = 0.1  # of L, the finest that Lope takes
 PEER_STEPS = 4_900_000  # mjbatch's own example passes here, on its own reward.
 WATCHED = {"eval.every": 50_000, "eval.episodes": 1}
 
@@ -40,6 +42,14 @@ def trained(experiment: str, robot: str, task: str, seed: int, **options: Any) -
     if out.exists():
         return lope.resume(out)
     return lope.train(robot, task, seed=seed, out=out, **options)
+
+
+def joystick_run(robot: str, seed: int) -> lope.Run:
+    return trained("joystick", robot, "joystick", seed)
+
+
+def rough_run(robot: str, seed: int) -> lope.Run:
+    return trained("rough", robot, "rough", seed, init=joystick_run(robot, seed))
 
 
 def cost(run: lope.Run) -> Row:
@@ -88,7 +98,9 @@ def tracks(row: Row) -> bool:
 
 def until_crossed(seed: int, **options: Any) -> Row:
     enough = round(0.9 * CROSSINGS)
-    watch = Watch(partial(crossings, enough=enough), lambda row: min(row.values()) >= enough)
+    watch = Watch(
+        partial(crossings, seed=seed, enough=enough), lambda row: min(row.values()) >= enough
+    )
     return until_passed("rough", watch, seed, threads=1, **options)
 
 
@@ -106,7 +118,7 @@ def peer(algo: str, seed: int) -> Row:
 
 
 def joystick(robot: str, seed: int) -> Row:
-    run = trained("joystick", robot, "joystick", seed)
+    run = joystick_run(robot, seed)
     at_zero = {"task.commands": {"zero_share": 1, "pivot_share": 0}, "randomise.push_speed": 0}
     return (
         cost(run)
@@ -117,12 +129,14 @@ def joystick(robot: str, seed: int) -> Row:
 
 
 def rough(robot: str, seed: int) -> Row:
-    run = trained("rough", robot, "rough", seed, init=trained("joystick", robot, "joystick", seed))
-    return cost(run) | crossings(run.config.world, lope.load(run).act)
+    run = rough_run(robot, seed)
+    world, act = run.config.world, lope.load(run).act
+    steep = stairs(world, act, seed, cell=STEEP_CELL, size=[80, 80])
+    return cost(run) | crossings(world, act, seed) | {"with steep risers": steep}
 
 
 def child(robot: str, seed: int) -> Row:
-    return until_crossed(seed, init=trained("joystick", robot, "joystick", seed))
+    return until_crossed(seed, init=joystick_run(robot, seed))
 
 
 def scratch(robot: str, seed: int) -> Row:
@@ -130,7 +144,7 @@ def scratch(robot: str, seed: int) -> Row:
 
 
 def student(robot: str, seed: int) -> Row:
-    teacher = trained("rough", robot, "rough", seed)
+    teacher = rough_run(robot, seed)
     options = {"init": teacher, "threads": 1, "settings": {"transfer.teacher": True}}
     run = trained("student", robot, "rough", seed, **options)
     returns = [figures(each, "return_mean")["return_mean"] for each in (run, teacher)]
@@ -139,7 +153,11 @@ def student(robot: str, seed: int) -> Row:
 
 def get_up(robot: str, seed: int) -> Row:
     run = trained("get-up", robot, "get-up", seed, threads=1)
-    return {"step": run.config.steps} | figures(run, "episodes_met")
+    names = ("episodes_met", "top_joint_speed")
+    return {"step": run.config.steps} | {
+        start: figures(run, *names, settings={"task.starts.fallen.belly_share": share})
+        for start, share in (("back and sides", 0), ("belly", 1))
+    }
 
 
 def measure(case: str) -> Row:

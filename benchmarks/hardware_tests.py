@@ -1,5 +1,6 @@
 """The physical tests of benchmarks/hardware.py. They read no reward."""
 
+import math
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -31,11 +32,13 @@ CROSSING_SPEED, CROSSING_SECONDS, CROSSING_METRES, CROSSINGS = 0.6, 10, 4.5, 20
 STEP_METRES, SLOPE_DEGREES = 0.1, 20
 
 
-def play(world: World, settings: Mapping[str, Any], act: Act, count: int) -> dict[str, np.ndarray]:
+def play(
+    world: World, settings: Mapping[str, Any], act: Act, count: int, seed: int = TEST_SEED
+) -> dict[str, np.ndarray]:
     """Readings by step and episode, on the faithful model. `standing` ends with a fall."""
     registry, standing, steps = Registry(), np.ones(count, bool), []
     world = changed_world(registry, world, {}, settings)
-    with closing(make_environments(registry, world, count, TEST_SEED)) as envs:
+    with closing(make_environments(registry, world, count, seed)) as envs:
         envs.reset()
         for _ in range(envs.episode_steps):
             standing = standing & ~envs.step(act(envs.observation), standing).terminated
@@ -59,27 +62,46 @@ def peer_errors(world: World, act: Act) -> Row:
     return {"speed_error": float(speed.mean()), "turn_error": float(turn.mean())}
 
 
-def crossings(world: World, act: Act, enough: int = 0) -> dict[str, int]:
-    """For each kind of ground, the episodes that end standing and far enough from their start.
-    It gives up at the first kind with fewer than `enough`."""
-    body, task = make_body(world)
-    speed = CROSSING_SPEED / body.unit_speed
+def cross(world: World, act: Act, seed: int, count: int, **terrain: Any) -> tuple[np.ndarray, ...]:
+    """Which episodes end standing and far enough from their start, and how high each began."""
+    speed = CROSSING_SPEED / make_body(world)[0].unit_speed
     ahead = {"forward": [speed, speed], "sideways": [0, 0], "turn": [0, 0]} | NEVER_STANDING
-    heights = dict.fromkeys(("stairs", "blocks"), STEP_METRES / body.size)
-    heights["slope"] = task.terrain.tread * np.tan(np.radians(SLOPE_DEGREES))
-    crossed = {}
+    settings = {
+        "task": {"commands": ahead, "seconds": CROSSING_SECONDS},
+        "task.terrain": terrain | {"seed": seed},
+        "randomise.push_speed": 0,
+    }
+    trace = play(world, settings, act, count, seed)
+    first, last = trace["position"][[0, -1]]
+    is_far = np.linalg.norm((last - first)[:, :2], axis=1) >= CROSSING_METRES
+    return trace["standing"][-1] & is_far, first[:, 2]
+
+
+def stairs(world: World, act: Act, seed: int, **terrain: Any) -> dict[str, int]:
+    """An episode starts at the foot or the head of a flight, and goes on to meet another."""
+    height = STEP_METRES / make_body(world)[0].size
+    crossed, start = cross(world, act, seed, 4 * CROSSINGS, kind="stairs", height=height, **terrain)
+    goes_up = start < (start.min() + start.max()) / 2
+    flights = {"stairs up": crossed[goes_up], "stairs down": crossed[~goes_up]}
+    assert min(map(len, flights.values())) >= CROSSINGS
+    return {name: int(each[:CROSSINGS].sum()) for name, each in flights.items()}
+
+
+def crossings(world: World, act: Act, seed: int, enough: int = 0) -> dict[str, int]:
+    """For each kind of ground, the episodes that cross it. The seed also makes the ground.
+    It gives up after the first kind with fewer than `enough`."""
+    body, task = make_body(world)
+    heights = {
+        "blocks": STEP_METRES / body.size,
+        "slope": task.terrain.tread * math.tan(math.radians(SLOPE_DEGREES)),
+    }
+    counts = stairs(world, act, seed)
     for kind, height in heights.items():
-        settings = {
-            "task": {"commands": ahead, "seconds": CROSSING_SECONDS},
-            "task.terrain": {"kind": kind, "height": float(height)},
-            "randomise.push_speed": 0,
-        }
-        trace = play(world, settings, act, CROSSINGS)
-        distance = np.linalg.norm((trace["position"][-1] - trace["position"][0])[:, :2], axis=1)
-        crossed[kind] = int((trace["standing"][-1] & (distance >= CROSSING_METRES)).sum())
-        if crossed[kind] < enough:
+        if min(counts.values()) < enough:
             break
-    return crossed
+        crossed, _ = cross(world, act, seed, CROSSINGS, kind=kind, height=height)
+        counts[kind] = int(crossed.sum())
+    return counts
 
 
 def menagerie_go1(about: dict[str, Any]) -> mujoco.MjModel:
@@ -97,23 +119,43 @@ def menagerie_go1(about: dict[str, Any]) -> mujoco.MjModel:
     return model
 
 
+class Metered(Simulation):
+    """Notes which motors are at their limit, at every step of the physics."""
+
+    def __init__(self, model: mujoco.MjModel, about: dict[str, Any]) -> None:
+        super().__init__(model, about)
+        self.limits = np.array([each["torque_limit"] for each in about["actuators"]])
+        self.saturated: list[np.ndarray] = []
+
+    def drive(self, commands: list[float]) -> None:
+        self.data.ctrl = commands
+        for _ in range(round(self.about["control_period"] / self.model.opt.timestep)):
+            mujoco.mj_step(self.model, self.data)
+            self.saturated.append(np.abs(self.data.actuator_force) >= 0.99 * self.limits)
+        self.sense()
+
+
 def driven_errors(run: lope.Run) -> Row:
     """The peer's test of the exported policy, run by the example driver with a step of delay."""
-    errors, falls = [], 0
+    errors, saturated, falls = [], [], 0
     with tempfile.TemporaryDirectory() as folder:
         lope.export(run, file := Path(folder) / "go1.onnx")
         model = menagerie_go1(Controller(file).about)
         for command in np.random.default_rng(TEST_SEED).uniform(-1, 1, (COMMANDS, 3)) * PEER_RANGES:
             controller = Controller(file)
             controller.command.update(zip(VELOCITIES, command, strict=True))
-            robot, period = Simulation(model, controller.about), controller.about["control_period"]
+            robot, period = Metered(model, controller.about), controller.about["control_period"]
             late, fell = controller.about["action_to_command"]["at_zero"], False
             for step in range(round(HELD_SECONDS / period)):
                 targets, late = late, controller.act(controller.observe(robot))
                 robot.drive(targets)
                 fell |= robot.attitude[2, 2] < np.cos(np.radians(50)) or robot.place[2] < 0.12
-                velocity = complex(*robot.data.subtree_linvel[1, :2]) * np.exp(-1j * robot.heading)
                 if step * period >= SETTLING_SECONDS:
-                    errors.append(abs(velocity - complex(*command[:2])))
+                    errors.append(math.dist(robot.motion()[:2], command[:2]))
             falls += bool(fell)
-    return {"driven speed_error": float(np.mean(errors)), "driven falls": falls}
+            saturated += robot.saturated
+    return {
+        "driven speed_error": float(np.mean(errors)),
+        "driven falls": falls,
+        "driven limit share of the busiest motor": float(np.mean(saturated, 0).max()),
+    }

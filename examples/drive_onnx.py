@@ -69,8 +69,7 @@ class Simulation:
         self.model, self.data, self.about = model, mujoco.MjData(model), about
         self.data.qpos, self.data.act = about["standing_qpos"], about["standing_act"]
         self.torso = self.data.body(about["torso"])
-        mujoco.mj_forward(model, self.data)
-        self.standing = self.torso.xmat.reshape(3, 3).copy()
+        self.standing = np.array(about["standing_torso_rotation"])
         self.sense()
 
     def drive(self, commands):
@@ -86,6 +85,11 @@ class Simulation:
         self.attitude = self.torso.xmat.reshape(3, 3) @ self.standing.T
         self.heading = np.arctan2(self.attitude[1, 0], self.attitude[0, 0])
         self.place = self.data.subtree_com[ROOT]
+
+    def motion(self):
+        """The velocities that a command asks for: forward, sideways and turning."""
+        travel = complex(*self.data.subtree_linvel[ROOT, :2]) * np.exp(-1j * self.heading)
+        return travel.real, travel.imag, self.torso.cvel[2]
 
     def read(self, about):
         data, (group, column) = self.data, _key(about)
@@ -109,8 +113,9 @@ class Simulation:
                 return self.place["xy".index(column)]
             case "height":
                 return self.place[2] - self.ground(*self.place[:2])
-            case "contact":  # After the velocity, sensors count all contacts, then each foot's.
-                return data.sensordata[4 + self.about["feet"].index(column)] > 0
+            case "contact":
+                touching = data.contact.geom[data.contact.exclude == 0]
+                return np.isin(touching[(touching == FLOOR).any(1)], about["geoms"]).any()
             case "scan":
                 return self.scan(self.torso.xpos - [0, 0, about["standing_torso_height"]], about)
             case "foot_scan":
@@ -163,12 +168,15 @@ def main():
     controller.command.update(zip(VELOCITIES, options.command or (), strict=False))
     model = mujoco.MjSpec.from_file(str(options.file.with_name(about["simulation"]))).compile()
     robot, route = Simulation(model, about), [] if about["command_ranges"] else about["route"]
+    motions = []
     for _ in range(round(options.seconds / about["control_period"])):
         if route:
             follow_route(controller, robot.place, route)
         robot.drive(controller.act(controller.observe(robot)))
-    x, y, z = robot.place
-    print(f"speed {x / robot.data.time:.2f} m/s, final height {z - robot.ground(x, y):.2f} m")
+        motions.append(robot.motion())
+    (forward, sideways, turn), (x, y, z) = np.mean(motions, 0), robot.place
+    print(f"forward {forward:.2f} m/s, sideways {sideways:.2f} m/s, turn {turn:.2f} rad/s")
+    print(f"final height {z - robot.ground(x, y):.2f} m")
 
 
 if __name__ == "__main__":

@@ -140,10 +140,17 @@ class Joystick(Track):
     turn: PositiveFloat = 0.043
     """The most that the turn rate may be off."""
 
+    def read(self, now: Measurements, task: LocomotionSettings) -> Mapping[str, np.ndarray]:
+        return {"period": now.period}
+
     def goals(self, episode: Episode) -> Goals:
         within_limits = episode.figures["torque_limit_share"] < 0.02
+        # A push may call for a few steps, but not for half as many as in marching.
+        marching = len(episode.landings) / episode.trace["period"].mean()
+        stands = episode.figures.get("standing_step_rate", 0) < marching / 2
         return super().goals(episode) | {
-            "motors at their limit under 2% of the time": within_limits
+            "motors at their limit under 2% of the time": within_limits,
+            "no marching when told to stand": stands,
         }
 
 

@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 import lope
 from lope.sim import Ending, LocomotionSettings, Measurements, Start
+
+POSES_TO_DRAW = 12
 
 
 class Standing(Start):
@@ -26,20 +28,39 @@ class Standing(Start):
 
 
 class Fallen(Start):
-    """Lay the robot down: a tall one in any direction, and a long one on a side or its back."""
+    """Lay the robot down with its limbs in disorder: a tall one in any direction, and a long one
+    on a side, its back or its belly."""
 
     name = "fallen"
     needs = ("legged",)
+    degrees: NonNegativeFloat = 90.0
+    """How far a joint may be from the standing pose, within its range."""
+    belly_share: float = Field(default=0.2, ge=0, le=1)
+    """The share of a long robot's starts that are on its belly."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         body, qpos = now.body, now.physics.field("qpos")
         for row in rows:
-            lying = body.poser.turned(qpos[row], self._draw_rotation(now))
-            qpos[row] = body.moved(lying, [0, 0, -body.poser.clearance(lying)])
+            turned = body.poser.turned(qpos[row], self._draw_rotation(now))
+            drawn = (self._disordered(now, turned) for _ in range(POSES_TO_DRAW))
+            possible = [pose for pose in drawn if not body.poser.is_tangled(pose)] or [turned]
+            lowest = max(possible, key=body.poser.clearance)  # A limp robot is not propped up.
+            qpos[row] = body.moved(lowest, [0, 0, -body.poser.clearance(lowest)])
+
+    def _disordered(self, now: Measurements, qpos: np.ndarray) -> np.ndarray:
+        model, joints, pose = now.body.model, now.body.posed_joints, qpos.copy()
+        columns, dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+        reach = math.radians(self.degrees) * now.body.nudges[dofs, columns]
+        around = now.body.standing.qpos[columns] + [-reach, reach]
+        within_range = around.clip(*model.jnt_range[joints].T)
+        pose[columns] = now.rng.uniform(*np.where(model.jnt_limited[joints], within_range, around))
+        return pose
 
     def _draw_rotation(self, now: Measurements) -> np.ndarray:
         """One about a level axis, which leaves the robot's length level."""
         is_long, planar = "many-legged" in now.body.tags, now.body.skeleton.planar
+        if is_long and now.rng.random() < self.belly_share:
+            return np.zeros(3)
         least, most = (80, 100) if not is_long else (160, 180) if planar else (80, 180)
         bearing = 90 if planar else now.rng.uniform(-1, 1) * (15 if is_long else 90)
         axis = np.array([math.cos(math.radians(bearing)), math.sin(math.radians(bearing)), 0])

@@ -228,6 +228,9 @@ class Contact(Observation):
     def columns(self, body: Body) -> Sequence[str]:
         return body.feet
 
+    def describe(self, body: Body, column: str) -> Mapping[str, Any]:
+        return {**super().describe(body, column), "geoms": body.foot_shapes(column)}
+
     def mirror(self, now: Measurements) -> Reflection:
         return now.body.mirror.feet
 

@@ -150,7 +150,9 @@ class TerrainLevel(Curriculum):
     promote_above: float = 0.6
     """The mean score that moves a robot up."""
     margin: PositiveFloat = 0.4
-    """The least error at which a step scores 0. Under a faster command, it is that command."""
+    """The error at which a step scores 0 under a fixed command, unless that is faster."""
+    slowest: PositiveFloat = 0.2
+    """A drawn command that is slower shows nothing of a robot's skill, and leaves its level."""
 
     def verify_task(self, task: LocomotionSettings) -> None:
         if task.terrain.is_flat:
@@ -160,5 +162,9 @@ class TerrainLevel(Curriculum):
             )
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        asked = np.hypot(now.command[:, 0], now.command[:, 1])
-        return cone(now.velocity_error, np.maximum(asked, self.margin * now.body.unit_speed))
+        asked, unit = np.hypot(now.command[:, 0], now.command[:, 1]), now.body.unit_speed
+        if not now.steered:
+            return cone(now.velocity_error, np.maximum(asked, self.margin * unit))
+        slowest, undecided = self.slowest * unit, (self.promote_above + self.demote_below) / 2
+        score = cone(now.velocity_error, np.maximum(asked, slowest))
+        return np.where(asked < slowest, undecided, score)

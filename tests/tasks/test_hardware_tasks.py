@@ -9,6 +9,7 @@ import pytest
 import lope
 from lope.config.resolution import resolve
 from lope.config.world import make_body, make_environments, resolve_world
+from lope.runs.environment import changed_world
 
 ROBOTS = Path(__file__).parents[1] / "files/robots"
 DOG = str(ROBOTS / "plain.xml")
@@ -146,6 +147,9 @@ def test_the_figures_of_motors_and_of_standing(make):
     figures = envs.judge([made_up])
     assert {name: figures[name] for name in wanted} == pytest.approx(wanted)
     assert "motors at their limit under 2% of the time" in figures["missed"]
+    assert "no marching when told to stand" not in figures["missed"]
+    marching = calm | {"contact": np.tile(steps % 20 > 7, 4)}
+    assert "no marching when told to stand" in envs.judge([marching])["missed"]
 
     shaken = trace(envs, 10, lambda step: (-1) ** step)
     assert shaken["still"].mean() < 0.1 and shaken["headroom"].mean() < 0.5
@@ -171,7 +175,12 @@ def test_rough_starts_any_way_round_and_asks_for_headway(make):
 @pytest.mark.parametrize("robot", [DOG, "humanoid", "walker", "cheetah", "ant"])
 def test_a_fallen_robot_lies_on_the_ground_and_is_not_up(make, robot):
     envs = make("get-up", robot, count=30, terrain="stairs" if robot == DOG else "flat")
-    assert np.degrees(envs.now.tilt).min() > 79
+    on_its_belly = envs.now.tilt < 1e-3
+    assert np.degrees(envs.now.tilt[~on_its_belly]).min() > 79
+    assert on_its_belly.any() == ("many-legged" in envs.body.tags)
+    assert np.degrees(envs.now.joint_offsets.std(0)).max() > 15
+    if robot == DOG:
+        assert np.median(envs.now.height[on_its_belly]) < 0.8 * envs.body.standing_height
     for data in map(envs.physics.data, range(envs.count)):
         mujoco.mj_forward(envs.body.model, data)
         assert data.contact.dist[(data.contact.geom == 0).any(1)].min(initial=0) > -0.001
@@ -189,7 +198,8 @@ def test_a_fallen_robot_lies_on_the_ground_and_is_not_up(make, robot):
 def test_getting_up_pays_and_is_judged_by_standing_in_time(make):
     settings = {"checks": {"get-up": {"seconds": 0.5}}}
     lying, standing = (
-        trace(make("get-up", starts=starts, **settings), 50) for starts in ({}, {"fallen": None})
+        trace(make("get-up", starts=starts, **settings), 50)
+        for starts in ({"fallen": {"belly_share": 0}}, {"fallen": None})
     )
     for term in ("righted", "risen", "settled"):
         assert lying[term][-1] < 0.55 and standing[term][-1] > 0.85
@@ -253,6 +263,46 @@ def test_get_up_slows_the_servos_even_of_a_robot_with_its_own_damping(registry):
     assert slowed == pytest.approx(50 * body.unit_time - 2, rel=0.01)
     assert dampings(servo_lag=0)[0] == pytest.approx(0.5)
     assert dampings(damping=40)[0] == pytest.approx(40)
+
+
+def test_a_stored_run_can_do_without_its_lag(registry):
+    world = resolve_world(registry, {"robot": "ant", "task": "get-up"})
+    unslowed, _ = make_body(changed_world(registry, world, {}, {"robot.servo_lag": 0}))
+    usual, _ = make_body(resolve_world(registry, {"robot": "ant", "task": "walk"}))
+    assert unslowed.drives[0].actuator.damping == usual.drives[0].actuator.damping
+    assert make_body(world)[0].drives[0].actuator.damping > usual.drives[0].actuator.damping
+
+
+@pytest.mark.parametrize(("first", "second"), [("walk", "get-up"), ("joystick", "walk")])
+def test_a_child_of_a_described_robot_keeps_what_its_actions_mean(tiny, first, second):
+    Path("dog.yaml").write_text(f"model: {DOG}\nstiffness: 25")
+    parent = lope.train("dog.yaml", first, settings=tiny | {"steps": 32})
+    child = lope.train("dog.yaml", second, init=parent, settings=tiny | {"steps": 32})
+    assert child.config.robot | {"model": None} == parent.config.robot | {"model": None}
+
+
+@pytest.mark.parametrize("task", ["joystick", "get-up"])
+def test_a_robot_with_no_joints_but_wheels_is_scored(make, task):
+    wheel = """<body pos="{} {} -.1"><joint name="{}" axis="0 1 0"/><geom size=".06"/></body>"""
+    places = {"a": (0.2, 0.15), "b": (0.2, -0.15), "c": (-0.2, 0.15), "d": (-0.2, -0.15)}
+    wheels = "".join(wheel.format(*place, name) for name, place in places.items())
+    motors = "".join(f'<motor joint="{name}" ctrlrange="-2 2"/>' for name in places)
+    Path("cart.xml").write_text(
+        f"""<mujoco><worldbody><body pos="0 0 .16"><freejoint/><geom type="box" size=".2 .08 .03"/>
+        {wheels}</body></worldbody><actuator>{motors}</actuator></mujoco>"""
+    )
+    envs = make(task, "cart.xml")
+    assert not len(envs.body.posed_joints)
+    assert all(np.isfinite(each).all() for each in trace(envs, 3).values())
+
+
+def test_a_motor_that_spins_at_its_speed_limit_is_at_its_limit(make):
+    envs = make("walk", str(ROBOTS / "speed-limit.urdf"))
+    joint, limit = envs.body.drives[0].actuator.joint, envs.body.drives[0].actuator.speed_limit
+    for share, torque, load in ((0.9, 0.2, 1), (0.9, 0.1, 0.95), (0.2, 0.6, 0.6), (0.5, -0.2, 0.4)):
+        envs.physics.field("qvel")[:, envs.body.model.jnt_dofadr[joint]] = share * limit
+        envs.memory.force[:, 0] = torque * envs.body.force_limits[0]
+        assert envs._measure().load[0, 0] == pytest.approx(load)
 
 
 def test_the_joystick_widens_the_reach_of_swinging_joints_and_a_child_keeps_it(tiny):

@@ -16,20 +16,27 @@ from lope.sim.robot.checksum import body_checksum
 from lope.sim.robot.settings import BY_ACTUATOR
 
 DRIVE_SETTINGS = ("servos", "keep_gains", "control_hz", "servo_lag", *BY_ACTUATOR)
+TASK_DRIVE_SETTINGS = ("servo_reach", "swing_reach", "servo_lag")
 FITTED_SETTINGS = ("knee_bend", "wheels", "inferred")
 
 Layer = Mapping[str, Any]
 
 
 def inherited_world(parent: World, request: Layer) -> Layer:
-    """The parent's observations, and its drive unless the robot comes with its own description."""
+    """The parent's observations, and its drive unless the robot comes with its own description.
+    The same robot never takes the new task's drive, which would change what its actions mean."""
     name = str((request.get("robot") or {}).get("name"))
-    same = parent.robot and not is_yaml(name) and title_of(name) == parent.robot["name"]
-    if not parent.robot or not (same or is_model(name)):
-        return {"observe": parent.observe.model_dump()}
-    keys = DRIVE_SETTINGS + FITTED_SETTINGS if same else DRIVE_SETTINGS
-    drive = {key: parent.robot[key] for key in keys if key in parent.robot}
-    return {"observe": parent.observe.model_dump(), "robot": drive}
+    inherited: dict[str, Any] = {"observe": parent.observe.model_dump()}
+    if not (parent.robot and parent.task):
+        return inherited
+    same_title = title_of(name) == parent.robot["name"]
+    if same_title:
+        inherited["task"] = {key: parent.task.get(key) for key in TASK_DRIVE_SETTINGS}
+    same = same_title and not is_yaml(name)
+    if same or is_model(name):
+        keys = DRIVE_SETTINGS + FITTED_SETTINGS if same else DRIVE_SETTINGS
+        inherited["robot"] = {key: parent.robot[key] for key in keys if key in parent.robot}
+    return inherited
 
 
 def observing_like(trained: World, request: Layer) -> dict[str, Any]:

@@ -28,9 +28,6 @@ from lope.sim.terrain.laying import on_terrain
 
 LocomotionT = TypeVar("LocomotionT", bound=Locomotion)
 
-DRIVE_DEFAULTS = ("servo_reach", "servo_lag")
-"""The robot's settings that a task may give a default for."""
-
 Name = str | os.PathLike[str]
 """A stock name, or a file's path."""
 
@@ -89,7 +86,7 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     task = task_settings(registry, world.task, name, body.tags)
     left_to_task = {
         key: getattr(task, key)
-        for key in DRIVE_DEFAULTS
+        for key in ("servo_reach", "servo_lag")
         if getattr(task, key) and getattr(described, key) is None
     }
     if (left_to_task or task.swing_reach) and not described.inferred:
@@ -97,10 +94,7 @@ def resolve_world(registry: Registry, request: Mapping[str, Any]) -> World:
     robot = {"name": name, **body.settings.model_dump(mode="json"), "checksum": body_checksum(body)}
     section: dict[str, Any] = {
         "name": title_of(world.task["name"]),
-        **task.model_dump(
-            mode="json",
-            exclude={"variants", "observe", "sensor_noise", "swing_reach", *DRIVE_DEFAULTS},
-        ),
+        **task.model_dump(mode="json", exclude={"variants", "observe", "sensor_noise"}),
     }
     file = task.terrain.file
     section["terrain"]["checksum"] = None if file is None else checksum(read_height_map(file))

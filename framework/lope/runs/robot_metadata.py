@@ -13,6 +13,7 @@ from lope.config.task_pieces import drawn_gaits
 from lope.envs.spaces import Spaces
 from lope.parts.registry import Registry
 from lope.sim import Body, Gait, LocomotionSettings
+from lope.sim.robot.actuators import direction, setpoints
 from lope.sim.robot.isolation import SHAPE_SENSOR
 from lope.sim.task.gaits import in_si_units
 from lope.sim.terrain.seating import standing_on_the_ground
@@ -48,6 +49,7 @@ def robot_metadata(
         "control_period": body.step_seconds,
         "clock_period": periods.pop() * body.unit_time if len(periods) == 1 else None,
         "torso": body.settings.torso,
+        "standing_torso_rotation": body.standing.xmat[body.skeleton.torso].reshape(3, 3).tolist(),
         "feet": body.feet,
         "standing_qpos": standing_on_the_ground(body).tolist(),
         "standing_act": body.standing.act.tolist(),
@@ -106,10 +108,23 @@ def _actuator(body: Body, index: int) -> dict[str, Any]:
         "joint": joint and joint.name,
         "kind": actuator.kind,
         "gear": float(body.model.actuator_gear[index, 0]),
+        "setpoints": _setpoints(body, index),
         "stiffness": actuator.stiffness,
         "damping": actuator.damping,
         "joint_damping": drive.values.get("joint_damping"),
+        "armature": joint and float(joint.armature[0]),
         "torque_limit": drive.values.get("torque_limit"),
         "speed_limit": drive.values.get("speed_limit"),
         "joint_range": joint.range.tolist() if joint and joint.limited[0] else None,
     }
+
+
+def _setpoints(body: Body, index: int) -> list[float] | None:
+    """The joint's own position or speed that the actions -1, 0 and 1 ask for."""
+    actuator = body.drives[index].actuator
+    if actuator.kind not in ("servo", "velocity servo"):
+        return None
+    if actuator.joint not in body.skeleton.simple_joints:
+        return None
+    along_its_push = setpoints(body.model, index, body.commands[:, index])
+    return (direction(body.model, index) * along_its_push).tolist()

@@ -25,5 +25,6 @@ class Still(Term):
     """The joints' typical speed that halves the score."""
 
     def __call__(self, now: Measurements, task: LocomotionSettings) -> np.ndarray:
-        speed = np.sqrt(np.square(now.joint_speeds).mean(1)) * now.told_to_stand
+        joints = max(now.joint_speeds.shape[1], 1)  # Wheels are left out, and may be all it has.
+        speed = np.linalg.norm(now.joint_speeds, axis=1) / np.sqrt(joints) * now.told_to_stand
         return bell(speed, self.width / now.body.unit_time)

@@ -2,6 +2,7 @@ import json
 import re
 import runpy
 import sys
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -73,8 +74,8 @@ def test_the_exported_walker_walks_without_torch_or_lope(root, python):
     lope.export(root / "tests/files/walker-walk", "walker.onnx")
     blocked = "import runpy, sys; sys.modules.update(torch=None, lope=None); runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     output = python("-c", blocked, root / "examples/drive_onnx.py", "walker.onnx")
-    speed, height = map(float, re.findall(r"\d+\.\d+", output))
-    assert 1.0 < speed < 1.6
+    forward, sideways, turn, height = map(float, re.findall(r"\d+\.\d+", output))
+    assert 1.0 < forward < 1.6 and sideways == turn == 0
     assert height > 0.5
 
 
@@ -83,6 +84,7 @@ def test_the_exported_walker_walks_without_torch_or_lope(root, python):
     [
         ("ant", "rough", {"task.events": dict.fromkeys(("dynamics", "centre_of_mass", "gains", "delay", "push")), "task.sensor_noise": 0, "task.observations.scan": {}}),
         ("tests/files/robots/ball-hips.xml", "wide-hallway", {}),
+        ("tests/files/robots/y-up.urdf", "get-up", {}),
     ],
 )  # fmt: skip
 def test_the_driver_sees_from_the_metadata_what_training_showed(root, tiny, robot, task, settings):
@@ -106,6 +108,43 @@ def test_the_driver_sees_from_the_metadata_what_training_showed(root, tiny, robo
         simulation.drive(controller.act(seen))
         asked[:] = velocity
         observation, *_ = env.step(controller.action)
+
+
+def test_the_driver_takes_no_shin_for_a_foot(root, tiny):
+    run = lope.train(root / "tests/files/pup.urdf", "get-up", settings=tiny | {"steps": 32})
+    lope.export(run, "policy.onnx")
+    driver = runpy.run_path(str(root / "examples/drive_onnx.py"))
+    about, env = driver["Controller"]("policy.onnx").about, lope.make_env(run).unwrapped
+    simulation = driver["Simulation"](mujoco.MjSpec.from_file(about["simulation"]).compile(), about)
+    contacts = [each for each in about["observations"] if each["group"] == "contact"]
+    shins = feet = 0
+    for seed in range(10):
+        env.reset(seed=seed)
+        for _ in range(15):
+            env.step(np.ones(env.action_space.shape, np.float32))
+            simulation.data.qpos = env.data.qpos
+            simulation.sense()
+            seen = np.array([simulation.read(each) for each in contacts])
+            np.testing.assert_array_equal(seen, env.envs.now.contact[0])
+            feet += seen.sum()
+            shins += ((simulation.data.sensordata[4:] > 0) & ~seen).sum()
+    assert shins and feet
+
+
+def test_setpoints_are_the_joints_own_whatever_the_gear(root, tiny):
+    model = mujoco.MjSpec.from_file(str(root / "tests/files/robots/plain.xml"))
+    for actuator in model.actuators:
+        actuator.set_to_position(10, kv=0.5)
+        actuator.gear[0], actuator.ctrllimited = -2, False
+    Path("geared.xml").write_text(model.to_xml())
+    settings = tiny | {"steps": 32, "robot.servo_reach": 10, "robot.keep_gains": True}
+    lope.export(lope.train("geared.xml", "walk", settings=settings), "policy.onnx")
+    about = runpy.run_path(str(root / "examples/drive_onnx.py"))["Controller"]("policy.onnx").about
+    simulated = mujoco.MjSpec.from_file(about["simulation"]).compile()
+    for each in about["actuators"]:
+        standing = about["standing_qpos"][simulated.joint(each["joint"]).qposadr[0]]
+        assert each["gear"] == -2
+        assert each["setpoints"] == pytest.approx(standing + np.radians([10, 0, -10]))
 
 
 def test_without_its_extra_export_names_the_command(walked, monkeypatch):

@@ -6,6 +6,7 @@ from typing import Literal
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lope.base.errors import LopeError
 
@@ -142,10 +143,28 @@ def command_for(model: mujoco.MjModel, index: int, setpoint: float) -> float:
     return float(-(offset + (by_length or by_rate) * setpoint) / model.actuator_gainprm[index, 0])
 
 
-def setpoint_limits(model: mujoco.MjModel, index: int) -> np.ndarray:
-    """The least and greatest angle or speed, at the joint, that a servo's commands ask for."""
+def setpoints(model: mujoco.MjModel, index: int, commands: ArrayLike) -> np.ndarray:
+    """The angles or speeds that a servo's commands ask for, in the direction that it pushes."""
     at_zero, at_one = (command_for(model, index, each) for each in (0, _gear(model, index)))
-    return np.sort((np.array(command_limits(model, index)) - at_zero) / (at_one - at_zero))
+    return (np.asarray(commands) - at_zero) / (at_one - at_zero)
+
+
+def setpoint_limits(model: mujoco.MjModel, index: int) -> np.ndarray:
+    return np.sort(setpoints(model, index, command_limits(model, index)))
+
+
+def voltage_shares(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
+    """The share of a speed-limited motor's voltage that a unit of its force takes, by actuator,
+    and that a unit of speed takes, by dof and actuator. For other actuators they are 0."""
+    per_force, per_speed = np.zeros(model.nactuator), np.zeros((model.nv, model.nactuator))
+    for index, each in enumerate(read_actuators(model)):
+        if math.isfinite(each.speed_limit) and each.joint is not None:
+            gains = model.actuator_gainprm[index]
+            dofs = np.flatnonzero(model.dof_jntid == each.joint)
+            per_force[index] = gains[RESISTANCE] / gains[MOTOR_CONSTANT] / gains[DC_VOLTAGE]
+            axis = model.actuator_gear[index, : len(dofs)] / each.gear
+            per_speed[dofs, index] = axis / each.speed_limit
+    return per_force, per_speed
 
 
 def settle(model: mujoco.MjModel, data: mujoco.MjData, commands: np.ndarray) -> None:

@@ -30,6 +30,14 @@ class Poser:
         margin = self.model.geom_margin[FLOOR] + self.model.geom_margin[FLOOR + 1 :].max()
         return float(lowest_points(self.model, self.data).min() - margin)
 
+    def is_tangled(self, qpos: np.ndarray) -> bool:
+        """Whether any two of the robot's shapes overlap."""
+        self._pose(qpos)
+        mujoco.mj_collision(self.model, self.data)
+        contacts = self.data.contact
+        both_its_own = self.model.geom_bodyid[contacts.geom].all(1)
+        return bool((contacts.dist[both_its_own] < 0).any())
+
     def _pose(self, qpos: np.ndarray) -> None:
         self.data.qpos = qpos
         mujoco.mj_kinematics(self.model, self.data)

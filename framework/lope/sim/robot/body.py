@@ -12,7 +12,7 @@ from lope.base.errors import LopeError
 from lope.sim import scene
 from lope.sim.height_field import HeightField
 from lope.sim.robot import isolation
-from lope.sim.robot.actuators import read_actuators, settle, take_one_control_each
+from lope.sim.robot.actuators import read_actuators, settle, take_one_control_each, voltage_shares
 from lope.sim.robot.attitudes import Poser
 from lope.sim.robot.commands import command_ranges
 from lope.sim.robot.drive import fit_drive, wants_servos
@@ -69,7 +69,7 @@ class Body:
         demands = Demands(skeleton, stance, self.roles, self.gravity, swing_reach)
         take_one_control_each(spec, stance.model)
         self.drives = fit_drive(spec, demands, self.settings)
-        by_rule = {each.actuator.name: each.inferred() for each in self.drives}
+        by_rule = {each.actuator.name: each.inferred for each in self.drives}
         self.settings = self.settings.model_copy(update={"inferred": by_rule})
 
         self.wheel_radii = _centre_wheels(skeleton, stance, self.roles)
@@ -87,6 +87,7 @@ class Body:
             [each.torque_limit / each.gear for each in read_actuators(self.model)]
         )
         """The most that each actuator exerts, before its gear."""
+        self.voltage_shares = voltage_shares(self.model)
         self._measure_starts()
 
     def _found_standing(self, settings: RobotSettings, stance: Stance) -> dict[str, object]:
@@ -161,6 +162,15 @@ class Body:
         self.lift[self.skeleton.sliding_dofs] = (
             0.4 * self.size * self.skeleton.slide_axes(self.standing)[2]
         )
+
+    def foot_shapes(self, foot: str) -> list[int]:
+        """The geoms whose contact with the ground counts as that foot's."""
+        model, sensors = self.model, 1 + self.foot_sensors[:, self.feet.index(foot)].nonzero()[0]
+        watched = model.sensor_objid[sensors].tolist()
+        if model.sensor_objtype[sensors[0]] == mujoco.mjtObj.mjOBJ_GEOM:
+            return watched
+        holders = {geom: model.geom_bodyid[geom] for geom in self.solid_geoms.tolist()}
+        return [geom for geom, held in holders.items() if watched[0] in self.skeleton.chain(held)]
 
     def _foot_phases(self) -> np.ndarray:
         """0 or 0.5 for each foot, alternating around the body: a biped steps, a quadruped trots."""

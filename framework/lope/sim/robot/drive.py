@@ -45,9 +45,8 @@ class Drive:
     values: Mapping[DriveValue, float]
     """By the name of the robot's setting."""
     sources: Mapping[DriveValue, Source]
-
-    def inferred(self) -> dict[DriveValue, float]:
-        return {key: self.values[key] for key, each in self.sources.items() if each == "inferred"}
+    inferred: Mapping[DriveValue, float]
+    """What the rules gave, before any `servo_lag`."""
 
 
 def is_plain_motor(model: mujoco.MjModel, actuators: list[Actuator], index: int) -> bool:
@@ -142,10 +141,12 @@ def _decide(
     wanted = _with_gains(wanted, demands, choices, has_gains)
     if kind == "servo":
         choices.choose("servo_reach", None, demands.reach(given))
-        if settings.servo_lag:
-            wanted = _slowed(wanted, choices, settings.servo_lag * demands.unit_time)
     _refuse_unused(choices, wanted, demands)
-    return Drive(wanted, role, choices.values, choices.sources)
+    values, sources = choices.values, choices.sources
+    inferred = {key: values[key] for key, source in sources.items() if source == "inferred"}
+    if kind == "servo" and settings.servo_lag:
+        wanted = _slowed(wanted, choices, settings.servo_lag * demands.unit_time)
+    return Drive(wanted, role, values, sources, inferred)
 
 
 def _with_gains(

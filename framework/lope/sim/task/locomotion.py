@@ -161,7 +161,8 @@ class Locomotion(Environments):
     def _carry_onto_terrain(self, seating: Seating, rows: np.ndarray) -> None:
         """Starts pose a robot as if on a level floor, at the origin."""
         task, qpos, places = self.task, self.physics.field("qpos"), np.zeros(len(rows), complex)
-        if task.terrain.scatter and not (task.terrain.file or task.walls or task.route):
+        has_own_start = task.terrain.file and len(seating.terrain.starts) == 1
+        if task.terrain.scatter and not (has_own_start or task.walls or task.route):
             nudges = START_SPREAD * self.body.size * self.rng.uniform(-1, 1, (len(rows), 2))
             places = self.rng.choice(seating.terrain.starts, len(rows)) + nudges @ [1, 1j]
         floors = self._floors(rows)

@@ -240,10 +240,13 @@ class Measurements:
 
     @cached_property
     def load(self) -> np.ndarray:
-        """Each actuator's torque as a share of this episode's limit, or 0 if it has none."""
-        load = np.abs(self.memory.force) / self.body.force_limits
+        """Each actuator's torque as a share of this episode's limit, or 0 if it has none.
+        Near its speed limit a motor runs out of voltage first, and then it is the share of that."""
+        force, (per_force, per_speed) = self.memory.force, self.body.voltage_shares
         if "strength" in self.memory:
-            load /= self.memory["strength"][:, None]
+            force = force / self.memory["strength"][:, None]
+        voltage = force * per_force + self.physics.field("qvel") @ per_speed
+        load = np.maximum(np.abs(force) / self.body.force_limits, np.abs(voltage))
         return np.minimum(load, 1)  # A joint's own limit cuts the torque only after this reading.
 
     @cached_property

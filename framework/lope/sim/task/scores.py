@@ -16,7 +16,9 @@ def cone(error: np.ndarray, margin: np.ndarray | float) -> np.ndarray:
 
 
 def row_means(scores: np.ndarray) -> np.ndarray:
-    """`scores.mean(1)`, in a third of the time for a few feet or joints."""
+    """`scores.mean(1)`, in a third of the time for a few feet or joints. With none, 1."""
+    if not scores.shape[1]:
+        return np.ones(len(scores))
     return scores @ _equal_shares(scores.shape[1])
 
 

@@ -20,6 +20,7 @@ FASTEST_RUN = 1.6  # of sqrt(gL)
 # MuJoCo drops a shape's contacts with a height field past the 50th, and the shape then sinks.
 FINEST_CELL = 0.1  # of L
 MOST_CELLS_ACROSS_A_FOOT = 3
+ROOM_AT_THE_EDGE = 3  # of L, for a robot that starts near it
 
 
 def on_terrain(
@@ -38,7 +39,7 @@ def on_terrain(
     body.terrain = (
         _generated(flat, settings, seconds, training)
         if settings.file is None
-        else _mapped(flat, settings)
+        else _mapped(flat, settings, training)
     )
     if not body.terrain.covers(np.array(0j), margin=flat.radius + flat.size):
         least = 2 * (flat.radius / flat.size + 1)
@@ -74,18 +75,28 @@ def _generated(
     seed = stream_seed(settings.seed, "training terrain" if training else "terrain")
     heights, places = patches.generate(settings, cell, radii, seed)
     if training and settings.train_anywhere:
-        places = patches.everywhere(settings, cell * radii)
+        places = _everywhere(np.minimum(cell * radii / 2, starts))
     if body.skeleton.planar:
         places = places[places.imag == 0]
     return HeightField(body.size * heights, body.size * 2 * cell * radii, body.size * places)
 
 
-def _mapped(body: Body, settings: TerrainSettings) -> HeightField:
+def _mapped(body: Body, settings: TerrainSettings, training: bool) -> HeightField:
     assert settings.file is not None and settings.size
     size, cell = np.array(settings.size), max(settings.cell or 0, _finest_cell(body))
     shares = coarsen(read_height_map(settings.file), *(int(each) + 1 for each in size / cell))
     heights = settings.height * shares[::-1]  # A picture's first row is its far side.
-    return HeightField(body.size * heights, body.size * size, np.zeros(1, complex))
+    reach = np.zeros(2)
+    if training and settings.train_anywhere:
+        reach = np.maximum(size / 2 - body.radius / body.size - ROOM_AT_THE_EDGE, 0)
+    places = _everywhere(reach * [1, not body.skeleton.planar])
+    return HeightField(body.size * heights, body.size * size, body.size * places)
+
+
+def _everywhere(reach: np.ndarray) -> np.ndarray:
+    """Places to start at, 1 L apart, as far as this from the origin along x and y."""
+    along_x, along_y = (np.arange(-each, each + 1) for each in reach.astype(int))
+    return np.add.outer(along_x, 1j * along_y).ravel()
 
 
 def _finest_cell(body: Body) -> float:

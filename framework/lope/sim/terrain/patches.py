@@ -87,10 +87,3 @@ def generate(
     start_rings = np.minimum(radii // (4 * half), START_RINGS)
     along_x, along_y = (2 * half * cell * np.arange(-count, count + 1) for count in start_rings)
     return settings.height * (heights - heights.min()), np.add.outer(along_x, 1j * along_y).ravel()
-
-
-def everywhere(settings: TerrainSettings, radii: np.ndarray) -> np.ndarray:
-    """Places to start at, 1 L apart, in the middle half of a ground with these radii."""
-    reach = np.minimum(radii / 2, START_RINGS * patch_side(settings)).astype(int)
-    along_x, along_y = (np.arange(-each, each + 1) for each in reach)
-    return np.add.outer(along_x, 1j * along_y).ravel()

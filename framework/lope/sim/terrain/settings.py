@@ -27,9 +27,9 @@ class TerrainSettings(Settings):
     seed: NonNegativeInt = 0
     """Chooses the generated ground. Training gets another one than all else does."""
     scatter: bool = True
-    """Start at many places of generated ground, unless the task has walls or a route."""
+    """Start at many places, unless the task has walls or a route."""
     train_anywhere: bool = False
-    """In training, start all over generated ground, and not only on its level platforms."""
+    """In training, start all over the ground, and not only on its platforms or mid-map."""
     checksum: str | None = None
     """Filled in from the file, to tell two maps apart."""
 

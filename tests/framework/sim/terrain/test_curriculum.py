@@ -21,11 +21,15 @@ def follow(envs, share):
 
 @pytest.mark.parametrize(
     "commands",
-    [{"turn": [0.3, 0.3]}, {"forward": [-0.6, 0.6], "seconds": 0.02}, {"forward": [0.01, 0.01]}],
-    ids=["circle", "out and back", "creep"],
+    [
+        {"forward": [0.3, 0.3], "turn": [0.3, 0.3]},
+        {"forward": [-0.6, 0.6], "sideways": [0.2, 0.3], "seconds": 0.02},
+    ],
+    ids=["circle", "out and back"],
 )
 def test_a_follower_is_promoted_to_higher_ground_however_it_is_told_to_go(make, commands):
     curricula = {"terrain": {"first_level": 0, "step": 0.5}}
+    commands = commands | {"zero_share": 0, "pivot_share": 0}
     task = {"commands": commands, "curricula": curricula, "seconds": 0.06, "start_noise": 0}
     envs = make({"kind": "stairs", "height": 0.4} | SMALL, count=2, training=True, **task)
     places = envs.body.size * (np.arange(24) / 3 + 1e-7j)
@@ -39,6 +43,21 @@ def test_a_follower_is_promoted_to_higher_ground_however_it_is_told_to_go(make, 
         )
         np.testing.assert_allclose(envs.now.foot_clearance, 0, atol=1e-3)
         follow(envs, np.ones(2))
+
+
+@pytest.mark.parametrize(("forward", "level"), [(0, 0.5), (0.1, 0.5), (0.22, 0.4), (0.6, 0.4)])
+def test_a_robot_that_never_moves_is_never_promoted(make, forward, level):
+    curricula = {"terrain": {"first_level": 0.5, "promote_above": 0.3, "demote_below": 0.1}}
+    commands = {
+        "forward": [forward, forward],
+        "sideways": [0, 0],
+        "zero_share": 0,
+        "pivot_share": 0,
+    }
+    task = {"commands": commands, "curricula": curricula, "seconds": 0.06, "start_noise": 0}
+    envs = make({"kind": "stairs"} | SMALL, count=2, training=True, **task)
+    follow(envs, np.zeros(2))
+    assert envs.now.level("terrain") == pytest.approx(level)
 
 
 def test_each_robot_has_its_own_level_in_both_curricula_and_stands_on_its_own_ground(make):

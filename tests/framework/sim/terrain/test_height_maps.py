@@ -74,3 +74,13 @@ def test_a_huge_height_map_is_refused_before_it_is_read(make):
     for name in ("huge.npy", "huge.png"):
         with pytest.raises(lope.LopeError, match="scale it down"):
             make({"file": name, "size": [20, 20]})
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_training_may_start_all_over_a_map_and_evaluation_starts_in_its_middle(make, training):
+    np.save("site.npy", np.arange(12.0).reshape(3, 4))
+    terrain = {"file": "site.npy", "size": [200, 40], "train_anywhere": True}
+    envs = make(terrain, count=40, training=training)
+    spread = np.ptp(envs.now.position[:, :2], axis=0) / envs.body.size
+    assert (spread > [150, 20]).all() if training else (spread < 0.1).all()
+    assert not envs.now.at_edge.any()

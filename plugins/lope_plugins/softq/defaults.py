@@ -119,7 +119,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
         "discount": 0.95,
         "learner": {"target_rate": 0.02, "huber": 4, "extra_entropy": {"start": 0.4, "end": 0}},
         "fall_cost": {"start": 0, "end": 6},
-        "eval.keep": "latest",
+        "eval": {"keep": "latest", "every": 100_000},
     },
     # A policy leans on its own noise, so it has to end with little.
     "many-legged joystick": {

@@ -18,6 +18,7 @@ from lope.config.schema import World
 from lope.config.world import make_body, make_environments
 from lope.parts.registry import Registry
 from lope.runs.environment import changed_world
+from lope.sim.task.episode import AT_THE_LIMIT
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
 from drive_onnx import VELOCITIES, Controller, Simulation
@@ -131,7 +132,7 @@ class Metered(Simulation):
         self.data.ctrl = commands
         for _ in range(round(self.about["control_period"] / self.model.opt.timestep)):
             mujoco.mj_step(self.model, self.data)
-            self.saturated.append(np.abs(self.data.actuator_force) >= 0.99 * self.limits)
+            self.saturated.append(np.abs(self.data.actuator_force) >= AT_THE_LIMIT * self.limits)
         self.sense()
 
 

@@ -281,6 +281,11 @@ def test_a_child_of_a_described_robot_keeps_what_its_actions_mean(tiny, first, s
     assert child.config.robot | {"model": None} == parent.config.robot | {"model": None}
 
 
+def test_a_child_with_no_task_is_asked_for_one(walked):
+    with pytest.raises(lope.LopeError, match="name a task"):
+        lope.train("walker", init=walked)
+
+
 @pytest.mark.parametrize("task", ["joystick", "get-up"])
 def test_a_robot_with_no_joints_but_wheels_is_scored(make, task):
     wheel = """<body pos="{} {} -.1"><joint name="{}" axis="0 1 0"/><geom size=".06"/></body>"""

@@ -30,7 +30,7 @@ def inherited_world(parent: World, request: Layer) -> Layer:
     if not (parent.robot and parent.task):
         return inherited
     same_title = title_of(name) == parent.robot["name"]
-    if same_title:
+    if same_title and request.get("task"):
         inherited["task"] = {key: parent.task.get(key) for key in TASK_DRIVE_SETTINGS}
     same = same_title and not is_yaml(name)
     if same or is_model(name):

@@ -18,6 +18,8 @@ SettingsT = TypeVar("SettingsT", bound="Settings")
 
 OTHERS = "*"
 """In a setting by actuator, the key for those that it does not name."""
+PYDANTIC_STEPS = ("function-", "[key]")
+"""How pydantic marks a validator or a mapping's key in an error's place."""
 
 
 class Settings(BaseModel):
@@ -64,8 +66,9 @@ def validate(kind: type[SettingsT], values: Any, place: str = "") -> SettingsT:
     except ValidationError as failure:
         # A misspelt key also shows up as a missing one, and the misspelling says more.
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    steps = (str(step) for step in error["loc"])  # A validator's name is pydantic's own.
-    path = [*filter(None, [place]), *(step for step in steps if not step.startswith("function-"))]
+    steps = map(str, error["loc"])
+    own_steps = (step for step in steps if not step.startswith(PYDANTIC_STEPS))
+    path = [*filter(None, [place]), *own_steps]
     key, written = ".".join(path), _where_written(values, error["loc"])
     if error["type"] == "extra_forbidden":
         match = nearest(path[-1], _fields_at(kind, error["loc"][:-1]))

@@ -1,7 +1,7 @@
 summary: Follow a joystick over stairs, slopes, blocks and bumps, which grow with the robot's skill.
 extends: joystick
 gait: rough
-terrain: {kind: mixed, height: 0.37}
+terrain: {kind: mixed, height: 0.37, mix: {stairs: 7}}  # Nearly all falls are on stairs.
 commands:  # A robot that dithers or stands stays on its level platform, and learns nothing new.
   forward: [-0.35, 0.65]
   sideways: [-0.25, 0.25]

@@ -75,10 +75,8 @@ def _generated(
     seed = stream_seed(settings.seed, "training terrain" if training else "terrain")
     heights, places = patches.generate(settings, cell, radii, seed)
     if training and settings.train_anywhere:
-        places = _everywhere(np.minimum(cell * radii / 2, starts))
-    if body.skeleton.planar:
-        places = places[places.imag == 0]
-    return HeightField(body.size * heights, body.size * 2 * cell * radii, body.size * places)
+        places = patches.grid(np.minimum(cell * radii / 2, starts))
+    return _to_scale(body, heights, 2 * cell * radii, places)
 
 
 def _mapped(body: Body, settings: TerrainSettings, training: bool) -> HeightField:
@@ -89,14 +87,14 @@ def _mapped(body: Body, settings: TerrainSettings, training: bool) -> HeightFiel
     reach = np.zeros(2)
     if training and settings.train_anywhere:
         reach = np.maximum(size / 2 - body.radius / body.size - ROOM_AT_THE_EDGE, 0)
-    places = _everywhere(reach * [1, not body.skeleton.planar])
-    return HeightField(body.size * heights, body.size * size, body.size * places)
+    return _to_scale(body, heights, size, patches.grid(reach))
 
 
-def _everywhere(reach: np.ndarray) -> np.ndarray:
-    """Places to start at, 1 L apart, as far as this from the origin along x and y."""
-    along_x, along_y = (np.arange(-each, each + 1) for each in reach.astype(int))
-    return np.add.outer(along_x, 1j * along_y).ravel()
+def _to_scale(body: Body, heights: np.ndarray, size: np.ndarray, starts: np.ndarray) -> HeightField:
+    """From lengths in L."""
+    if body.skeleton.planar:
+        starts = starts[starts.imag == 0]
+    return HeightField(body.size * heights, body.size * size, body.size * starts)
 
 
 def _finest_cell(body: Body) -> float:

@@ -11,6 +11,7 @@ from lope.sim.terrain.settings import TerrainSettings
 PLATFORM = 2.0  # from its middle to its edge
 TREADS = 6  # from the platform to the patch's border
 START_RINGS = 2  # of patches around the middle one
+PLASTIC_NUMBER = 1.324718  # It spreads points over a plane as the golden ratio does on a line.
 
 
 class Patch:
@@ -68,13 +69,14 @@ def generate(
     A patch depends only on the seed and its place, so a larger ground extends a smaller one.
     """
     half = math.ceil(round(patch_side(settings) / 2 / cell, 6))
-    kinds = list(SHAPES) if settings.kind == "mixed" else [settings.kind]
-    first = np.random.default_rng(seed).integers(len(kinds))
+    kinds, ends = list(settings.parts), np.cumsum(list(settings.parts.values()))
+    first = np.random.default_rng(seed).random()
 
     def patch(x: int, y: int) -> np.ndarray:
         rng = np.random.default_rng([seed, x % 2**32, y % 2**32])
-        # In turn and not by lot, so that a few patches along either axis hold every kind.
-        shape = SHAPES[kinds[(first + x + y) % len(kinds)]]
+        # Evenly and not by lot, so that a few patches already hold the kinds in proportion.
+        turn = (first + x / PLASTIC_NUMBER + y / PLASTIC_NUMBER**2) % 1
+        shape = SHAPES[kinds[np.searchsorted(ends, turn * ends[-1], "right")]]
         return shape(Patch(half, round(settings.tread / cell, 6), rng))
 
     rings = (radii + half) // (2 * half)
@@ -85,5 +87,10 @@ def generate(
 
     # Starts keep to the middle half of the ground.
     start_rings = np.minimum(radii // (4 * half), START_RINGS)
-    along_x, along_y = (2 * half * cell * np.arange(-count, count + 1) for count in start_rings)
-    return settings.height * (heights - heights.min()), np.add.outer(along_x, 1j * along_y).ravel()
+    return settings.height * (heights - heights.min()), 2 * half * cell * grid(start_rings)
+
+
+def grid(reach: np.ndarray) -> np.ndarray:
+    """The places x + iy with whole coordinates, as far as this from the origin along x and y."""
+    along_x, along_y = (np.arange(-each, each + 1) for each in reach.astype(int))
+    return np.add.outer(along_x, 1j * along_y).ravel()

@@ -1,19 +1,21 @@
 """What a task says about its ground."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import NonNegativeInt, PositiveFloat, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from lope.base.settings import Settings
 
-TerrainKind = Literal["flat", "rough", "slope", "stairs", "blocks", "mixed"]
+Shape = Literal["rough", "slope", "stairs", "blocks"]
 
 
 class TerrainSettings(Settings):
     """The ground. Lengths are in the robot's size L."""
 
-    kind: TerrainKind = "flat"
+    kind: Literal["flat", Shape, "mixed"] = "flat"
     """What to generate; `mixed` has patches of the four before it."""
+    mix: dict[Shape, NonNegativeFloat] = {}
+    """How much of each a `mixed` ground has: 1 part, unless given here."""
     file: str | None = None
     """A grey picture or .npy of heights, as seen from above. It replaces any `kind`."""
     height: PositiveFloat = 0.2
@@ -36,6 +38,19 @@ class TerrainSettings(Settings):
     @property
     def is_flat(self) -> bool:
         return self.file is None and self.kind == "flat"
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """How much there is of each generated shape."""
+        if self.kind != "mixed":
+            return {self.kind: 1}
+        return {shape: self.mix.get(shape, 1) for shape in get_args(Shape)}
+
+    @model_validator(mode="after")
+    def _check_mix(self) -> "TerrainSettings":
+        if not any(self.parts.values()):
+            raise ValueError("mix leaves nothing: give some kind more than 0")
+        return self
 
     @model_validator(mode="after")
     def _check_size(self) -> "TerrainSettings":

@@ -25,7 +25,9 @@ import lope
 from lope.config.world import make_body
 from lope.runs.folder import encode_model
 from lope.sim.robot.shortcuts import SHORTCUTS
+from lope.sim.terrain import patches
 from lope.sim.terrain.seating import standing_on_the_ground
+from lope.sim.terrain.settings import TerrainSettings
 
 
 def section(envs, length=8):
@@ -294,3 +296,33 @@ def test_a_flat_run_is_judged_on_terrain_and_is_a_parent_that_learns_to_see_it(w
     )
     with pytest.raises(lope.LopeError, match="only from flat ground to flat ground"):
         lope.train("walker", "hills.yaml", init=walked, settings={"transfer.carry": ["experience"]})
+
+
+@pytest.mark.parametrize(
+    ("mix", "share"), [({}, 0.25), ({"stairs": 7}, 0.7), ({"stairs": 0}, 0), ({"rough": 0}, 1 / 3)]
+)
+def test_a_few_patches_hold_the_kinds_in_the_proportions_of_the_mix(monkeypatch, mix, share):
+    for kind in patches.SHAPES:
+        marker = float(kind == "stairs")
+        monkeypatch.setitem(
+            patches.SHAPES, kind, lambda patch, marker=marker: marker * (patch.climb > 0)
+        )
+    settings = TerrainSettings(kind="mixed", mix=mix, height=1)
+    for seed in range(10):
+        heights, _ = patches.generate(settings, 0.5, np.array([79, 79]), seed)
+        middles = heights[15::32, 15::32]
+        assert middles.shape == (5, 5)
+        assert middles.mean() == pytest.approx(share, abs=0.1 if share else 0)
+
+
+@pytest.mark.parametrize(
+    ("mix", "cause"),
+    [
+        (dict.fromkeys(patches.SHAPES, 0), "mix leaves nothing"),
+        ({"stair": 1}, "mix.stair': .*'stairs'"),
+        ({"stairs": -1}, "task.terrain.mix.stairs"),
+    ],
+)
+def test_a_mix_that_makes_no_ground_is_refused(make, mix, cause):
+    with pytest.raises(lope.LopeError, match=cause):
+        make({"kind": "mixed", "mix": mix})

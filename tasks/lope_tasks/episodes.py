@@ -1,12 +1,13 @@
 """How episodes start and end."""
 
 import math
+from typing import Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 import lope
-from lope.sim import Ending, LocomotionSettings, Measurements, Start
+from lope.sim import Body, Ending, LocomotionSettings, Measurements, Start
 
 POSES_TO_DRAW = 12
 
@@ -37,24 +38,34 @@ class Fallen(Start):
     """How far a joint may be from the standing pose, within its range."""
     belly_share: float = Field(default=0.2, ge=0, le=1)
     """The share of a long robot's starts that are on its belly."""
+    partway_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of starts that are only some of the way from standing, in tilt and in pose."""
+    training_partway_share: float = Field(default=0.5, ge=0, le=1)
+    """That share in training. A robot that has never stood settles for kneeling."""
+
+    def in_training(self) -> Self:
+        return self.model_copy(update={"partway_share": self.training_partway_share})
 
     def __call__(self, now: Measurements, task: LocomotionSettings, rows: np.ndarray) -> None:
         body, qpos = now.body, now.physics.field("qpos")
+        columns = body.model.jnt_qposadr[body.posed_joints]
+        standing = body.standing.qpos[columns]
+        reach = self._joint_bounds(body) - standing
         for row in rows:
-            turned = body.poser.turned(qpos[row], self._draw_rotation(now))
-            drawn = (self._disordered(now, turned) for _ in range(POSES_TO_DRAW))
+            way = now.rng.random() if now.rng.random() < self.partway_share else 1
+            turned = body.poser.turned(qpos[row], way * self._draw_rotation(now))
+            drawn = np.tile(turned, (POSES_TO_DRAW, 1))
+            drawn[:, columns] = standing + way * now.rng.uniform(*reach, drawn[:, columns].shape)
             possible = [pose for pose in drawn if not body.poser.is_tangled(pose)] or [turned]
             lowest = max(possible, key=body.poser.clearance)  # A limp robot is not propped up.
             qpos[row] = body.moved(lowest, [0, 0, -body.poser.clearance(lowest)])
 
-    def _disordered(self, now: Measurements, qpos: np.ndarray) -> np.ndarray:
-        model, joints, pose = now.body.model, now.body.posed_joints, qpos.copy()
+    def _joint_bounds(self, body: Body) -> np.ndarray:
+        model, joints = body.model, body.posed_joints
         columns, dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-        reach = math.radians(self.degrees) * now.body.nudges[dofs, columns]
-        around = now.body.standing.qpos[columns] + [-reach, reach]
-        within_range = around.clip(*model.jnt_range[joints].T)
-        pose[columns] = now.rng.uniform(*np.where(model.jnt_limited[joints], within_range, around))
-        return pose
+        reach = math.radians(self.degrees) * body.nudges[dofs, columns]
+        around = body.standing.qpos[columns] + [-reach, reach]
+        return np.where(model.jnt_limited[joints], around.clip(*model.jnt_range[joints].T), around)
 
     def _draw_rotation(self, now: Measurements) -> np.ndarray:
         """One about a level axis, which leaves the robot's length level."""

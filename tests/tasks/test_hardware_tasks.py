@@ -18,9 +18,10 @@ ZERO = {"forward": [0, 0], "sideways": [0, 0], "turn": [0, 0]}
 
 @pytest.fixture
 def make(registry):
-    def environments(task, robot=DOG, count=1, randomise=None, **settings):
+    def environments(task, robot=DOG, count=1, randomise=None, training=False, **settings):
         request = {"robot": robot, "task": {"name": task} | settings, "randomise": randomise}
-        envs = make_environments(registry, resolve_world(registry, request), count, 0)
+        world = resolve_world(registry, request)
+        envs = make_environments(registry, world, count, 0, training=training)
         envs.reset()
         return envs
 
@@ -317,3 +318,14 @@ def test_the_joystick_widens_the_reach_of_swinging_joints_and_a_child_keeps_it(t
     parent = lope.train("ant", "joystick", settings=tiny | {"steps": 32})
     child = lope.train("ant", "walk", init=parent, settings=tiny | {"steps": 32})
     assert reaches(parent) == reaches(child) == {35, 45}
+
+
+@pytest.mark.parametrize(("training", "partway"), [(False, 0), (True, 0.5)])
+def test_only_training_starts_some_robots_part_of_the_way_down(make, training, partway):
+    envs = make("get-up", count=200, training=training, starts={"fallen": {"belly_share": 0}})
+    tilts = np.degrees(envs.now.tilt)
+    # About three in five of those that are part of the way lean less than any that has fallen.
+    assert np.mean(tilts < 79) == pytest.approx(0.6 * partway, abs=0.2 * partway)
+    if training:
+        disorder = np.abs(envs.now.joint_offsets).mean(1)
+        assert disorder[tilts < 20].max() < np.median(disorder[tilts > 80]) / 2

@@ -60,7 +60,7 @@ def build_pieces(
         kind.section: _build(registry, kind, named[kind.section], kinds) for kind in PIECE_KINDS
     }
     if training:
-        built["command"] = [piece.in_training() for piece in built["command"]]
+        built = {name: [piece.in_training() for piece in each] for name, each in built.items()}
     else:
         built["curricula"] = []
         built["command"] = [piece for piece in built["command"] if not piece.training_only]

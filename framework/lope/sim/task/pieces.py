@@ -41,6 +41,10 @@ class Piece(Settings):
     def verify_task(self, task: LocomotionSettings) -> None:
         """Raise `LopeError` if this piece makes no sense in this task."""
 
+    def in_training(self) -> Self:
+        """The piece that training uses in its place."""
+        return self
+
 
 class Command(Piece):
     """Sets what is asked of each robot, by writing `now.command`, `now.period` and the like."""
@@ -60,10 +64,6 @@ class Command(Piece):
     def gaits(self, task: LocomotionSettings) -> Mapping[str, Gait]:
         """The ranges that it draws from, for the keyboard, an export and a child's start."""
         return {}
-
-    def in_training(self) -> Self:
-        """The command that training uses in its place."""
-        return self
 
     @staticmethod
     def steps_in(seconds: float, body: Body) -> int:

@@ -19,7 +19,7 @@ from typing import Any
 
 from hardware_peer import TASK as PEER_TASK
 from hardware_peer import progress
-from hardware_tests import CROSSINGS, Act, crossings, driven_errors, peer_errors, stairs
+from hardware_tests import Act, crossings, driven_errors, peer_errors, stairs
 from records import Row, case_parser, run_cases
 
 import lope
@@ -27,9 +27,10 @@ from lope.config.schema import World
 
 RUNS = Path("runs/benchmarks/hardware").absolute()
 GO1_EXPERIMENTS = ("joystick", "rough", "child", "scratch", "student", "get-up")
-SEEDS = {f"{experiment}/go1": range(1531, 1534) for experiment in GO1_EXPERIMENTS}
+SEEDS = {f"{experiment}/go1": range(1541, 1544) for experiment in GO1_EXPERIMENTS}
 SEEDS |= dict.fromkeys(("joystick/unitree_h1", "peer/softq", "peer/ppo"), range(1521, 1524))
 EPISODES = 100
+CROSSINGS, WATCHED_CROSSINGS = 50, 20
 STEEP_CELL = 0.1  # of L, the finest that Lope takes
 PEER_STEPS = 4_900_000  # mjbatch's own example passes here, on its own reward.
 WATCHED = {"eval.every": 50_000, "eval.episodes": 1}
@@ -97,10 +98,9 @@ def tracks(row: Row) -> bool:
 
 
 def until_crossed(seed: int, **options: Any) -> Row:
-    enough = round(0.9 * CROSSINGS)
-    watch = Watch(
-        partial(crossings, seed=seed, enough=enough), lambda row: min(row.values()) >= enough
-    )
+    enough = round(0.9 * WATCHED_CROSSINGS)
+    test = partial(crossings, seed=seed, count=WATCHED_CROSSINGS, enough=enough)
+    watch = Watch(test, lambda row: min(row.values()) >= enough)
     return until_passed("rough", watch, seed, threads=1, **options)
 
 
@@ -131,8 +131,8 @@ def joystick(robot: str, seed: int) -> Row:
 def rough(robot: str, seed: int) -> Row:
     run = rough_run(robot, seed)
     world, act = run.config.world, lope.load(run).act
-    steep = stairs(world, act, seed, cell=STEEP_CELL, size=[80, 80])
-    return cost(run) | crossings(world, act, seed) | {"with steep risers": steep}
+    steep = stairs(world, act, seed, WATCHED_CROSSINGS, cell=STEEP_CELL, size=[80, 80])
+    return cost(run) | crossings(world, act, seed, CROSSINGS) | {"with steep risers": steep}
 
 
 def child(robot: str, seed: int) -> Row:

@@ -29,7 +29,7 @@ TEST_SEED = 77
 PEER_RANGES = np.array([1.5, 0.8, 1.2])  # m/s, m/s and rad/s
 COMMANDS, HELD_SECONDS, SETTLING_SECONDS = 48, 5, 0.5
 NEVER_STANDING = {"zero_share": 0, "pivot_share": 0}
-CROSSING_SPEED, CROSSING_SECONDS, CROSSING_METRES, CROSSINGS = 0.6, 10, 4.5, 20
+CROSSING_SPEED, CROSSING_SECONDS, CROSSING_METRES = 0.6, 10, 4.5
 STEP_METRES, SLOPE_DEGREES = 0.1, 20
 
 
@@ -78,29 +78,29 @@ def cross(world: World, act: Act, seed: int, count: int, **terrain: Any) -> tupl
     return trace["standing"][-1] & is_far, first[:, 2]
 
 
-def stairs(world: World, act: Act, seed: int, **terrain: Any) -> dict[str, int]:
+def stairs(world: World, act: Act, seed: int, count: int, **terrain: Any) -> dict[str, int]:
     """An episode starts at the foot or the head of a flight, and goes on to meet another."""
     height = STEP_METRES / make_body(world)[0].size
-    crossed, start = cross(world, act, seed, 4 * CROSSINGS, kind="stairs", height=height, **terrain)
+    crossed, start = cross(world, act, seed, 4 * count, kind="stairs", height=height, **terrain)
     goes_up = start < (start.min() + start.max()) / 2
     flights = {"stairs up": crossed[goes_up], "stairs down": crossed[~goes_up]}
-    assert min(map(len, flights.values())) >= CROSSINGS
-    return {name: int(each[:CROSSINGS].sum()) for name, each in flights.items()}
+    assert min(map(len, flights.values())) >= count
+    return {name: int(each[:count].sum()) for name, each in flights.items()}
 
 
-def crossings(world: World, act: Act, seed: int, enough: int = 0) -> dict[str, int]:
-    """For each kind of ground, the episodes that cross it. The seed also makes the ground.
+def crossings(world: World, act: Act, seed: int, count: int, enough: int = 0) -> dict[str, int]:
+    """For each kind of ground, how many of `count` cross it. The seed also makes the ground.
     It gives up after the first kind with fewer than `enough`."""
     body, task = make_body(world)
     heights = {
         "blocks": STEP_METRES / body.size,
         "slope": task.terrain.tread * math.tan(math.radians(SLOPE_DEGREES)),
     }
-    counts = stairs(world, act, seed)
+    counts = stairs(world, act, seed, count)
     for kind, height in heights.items():
         if min(counts.values()) < enough:
             break
-        crossed, _ = cross(world, act, seed, CROSSINGS, kind=kind, height=height)
+        crossed, _ = cross(world, act, seed, count, kind=kind, height=height)
         counts[kind] = int(crossed.sum())
     return counts
 

@@ -123,7 +123,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     },
     # A policy leans on its own noise, so it has to end with little.
     "many-legged joystick": {
-        "steps": 700_000,
+        "steps": 640_000,
         "discount": 0.91,
         "learner": {"huber": 3, "temperature.target_entropy": -0.85, "extra_entropy.start": 0.6},
     },
@@ -133,7 +133,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "many-legged rough": {"restart_after": 100},
     # It has a gait already, which large steps only shake. What is left is not to graze a stair.
     "broad-parent many-legged rough": {
-        "steps": 800_000,
+        "steps": 750_000,
         "fall_cost": 15,
         "learner": {
             "huber": 5,

@@ -113,7 +113,8 @@ def resolve(
     fitted = merge(_fitted_defaults(registry, asked, parent), machine_defaults(registry, asked))
     config = validate(RunConfig, merge(fitted, values) | dict(world))
     _check_roles(learner, config)
-    check_used(registry, config, probe.layout, request, preset | {"estimates": config.estimates})
+    unasked = merge(preset, {"estimates": config.estimates}, *_stored_terrains(layers))
+    check_used(registry, config, probe.layout, request, unasked)
     find_device(config.device)
     check_backend(config)
     if parent:
@@ -182,6 +183,13 @@ def _levels(learner: type[Learner], probe: Environments, request: Layer) -> int 
     levels = request.get("levels")
     levels = learner.defaults.get("levels", default) if levels is None else levels
     return validate(Recipe, {"levels": levels}).levels
+
+
+def _stored_terrains(layers: Sequence[Layer]) -> list[Layer]:
+    """A run's own config spells out all that its task set, whether or not its ground uses it."""
+    tasks = [layer["task"] for layer in layers if isinstance(layer.get("task"), Mapping)]
+    terrains = [task["terrain"] for task in tasks if isinstance(task.get("terrain"), Mapping)]
+    return [{"task": {"terrain": each}} for each in terrains if "checksum" in each]
 
 
 def _tags(registry: Registry, request: Layer, world: World, probe: Environments) -> set[str]:

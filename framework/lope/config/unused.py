@@ -86,8 +86,10 @@ def _unused_by_terrain(terrain: TerrainSettings) -> Iterator[tuple[str, str]]:
             (f"task.terrain.{key}", "the ground is flat; set task.terrain.kind") for key in changed
         )
     elif terrain.file:
-        for key in sorted(changed.keys() & {"tread", "seed", "scatter", "train_anywhere"}):
+        for key in sorted(changed.keys() & {"tread", "seed", "scatter", "mix"}):
             yield f"task.terrain.{key}", "it is for generated ground, and this is from a file"
+    elif terrain.kind != "mixed":
+        yield "task.terrain.mix", f"the ground is all {terrain.kind}; set task.terrain.kind=mixed"
 
 
 def _parts(registry: Registry, config: RunConfig) -> Iterator[type[Part]]:

@@ -22,6 +22,7 @@ from terrain_samples import (
 )
 
 import lope
+from lope.config.resolution import resolve
 from lope.config.world import make_body
 from lope.runs.folder import encode_model
 from lope.sim.robot.shortcuts import SHORTCUTS
@@ -326,3 +327,13 @@ def test_a_few_patches_hold_the_kinds_in_the_proportions_of_the_mix(monkeypatch,
 def test_a_mix_that_makes_no_ground_is_refused(make, mix, cause):
     with pytest.raises(lope.LopeError, match=cause):
         make({"kind": "mixed", "mix": mix})
+
+
+@pytest.mark.parametrize("kind", ["flat", "stairs"])
+def test_a_runs_config_may_hold_what_its_task_set_for_another_ground(registry, kind):
+    request = {"robot": "walker", "task": "rough", "task.terrain.kind": kind}
+    stored = resolve(registry, [request]).model_dump(mode="json")
+    assert resolve(registry, [stored]).terrain.mix == {"stairs": 7}
+    for layer in (request, stored):
+        with pytest.raises(lope.LopeError, match=r"'task\.terrain\.mix' would not be used"):
+            resolve(registry, [layer, {"task.terrain.mix.slope": 2}])

@@ -136,9 +136,9 @@ def replace_floor(
         field.userdata = terrain.heights.ravel().tolist()
     floor, *walls = spec.worldbody.geoms
     floor.type, floor.hfieldname = mujoco.mjtGeom.mjGEOM_HFIELD, field.name
-    # One colour under a low light shows its shape best. Its own shadows would be specks.
+    # One colour shows its shape best. Its own shadows would be specks.
     floor.material, floor.rgba, floor.castshadow = "", EARTH, False
-    spec.lights[0].dir = [0.6, 0.4, -1]
+    spec.lights[0].dir = [0.2, 0.12, -1]  # Any lower, and some risers look just like the treads.
     for wall in walls:
         wall.pos[2] += terrain.top / 2
         wall.size[2] += terrain.top / 2

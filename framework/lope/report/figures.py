@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter
 
 from lope.base.outputs import mark, writing_output
@@ -15,6 +17,8 @@ from lope.runs.folder import Run
 
 FOOTFALL_SECONDS = 4
 RETURN_AXIS = "return, reward per episode"
+# A task can have more terms, and a sweep more groups, than there are colours.
+LINES = cycler(linestyle=["-", "--", ":", "-."]) * cycler(color=list(TABLEAU_COLORS))
 
 
 def learning_curves(groups: Mapping[str, Sequence[Run]], along: str) -> Figure:
@@ -79,6 +83,7 @@ def plot_stages(runs: Mapping[str, Run], file: Path) -> None:
 def _panel(across: str, up: str, height: float = 3.4) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6.4, height), layout="constrained")
     panel = figure.add_subplot(ylabel=up)
+    panel.set_prop_cycle(LINES)
     _dress(panel, across)
     return figure, panel
 

@@ -63,6 +63,7 @@ def write_report(
         "title": ", ".join(groups) if len(groups) <= 4 else f"{len(found)} runs",
         "tables": {
             "Results": results,
+            "Gaits": tables.gaits(groups),
             "Transfer against scratch": tables.transfer(groups),
             **(extra_tables or {}),
         },

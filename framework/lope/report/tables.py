@@ -102,10 +102,21 @@ def results(groups: Groups) -> Table:
         row |= {"return": middle} | ({"95% low": low, "95% high": high} if len(runs) > 1 else {})
         if "target_met" in kept[0]:
             row["target met"] = f"{sum(each['target_met'] for each in kept)} of {len(kept)}"
-        for key, heading in GAIT_COLUMNS.items():
-            if all(key in each for each in kept):
-                row[heading] = float(interquartile_mean(np.array([each[key] for each in kept])))
         table.append(row)
+    return table
+
+
+def gaits(groups: Groups) -> Table:
+    table = []
+    for label, runs in groups.items():
+        kept = [SavedPolicy(run).result for run in runs]
+        figures = {
+            heading: float(interquartile_mean(np.array([each[key] for each in kept])))
+            for key, heading in GAIT_COLUMNS.items()
+            if all(key in each for each in kept)
+        }
+        if figures:
+            table.append({"runs": label} | figures)
     return table
 
 

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import lope
+from lope.report.figures import learning_curves
 from lope.report.statistics import interquartile_mean, with_interval
-from lope.report.tables import group_seeds
+from lope.report.tables import gaits, group_seeds
 
 BRIEF = {"threads": 1, "eval": {"episodes": 1, "every": 100}}
 
@@ -45,7 +46,18 @@ def test_seeds_are_grouped_and_differences_listed():
     results = list(csv.DictReader(files["Results.csv"].splitlines()))
     assert [(row["runs"], row["seeds"]) for row in results] == [("$high$", "2"), ("'=low", "2")]
     assert files["Settings that differ.csv"].splitlines()[1:] == ["discount,0.99,0.9"]
-    assert "<svg" in files["return-by-time.svg"]
+    assert "<svg" in files["return-by-time.svg"] and "Gaits.csv" not in files
+
+
+def test_a_robots_gait_has_a_table_of_its_own(walked):
+    (row,) = gaits({"walked": [walked]})
+    assert row["speed, m/s"] in [each.get("speed") for each in walked.metrics]
+    assert (row["runs"], "episodes that fell" in row) == ("walked", True)
+
+
+def test_no_two_curves_look_alike(walked):
+    (panel,) = learning_curves({str(each): [walked] for each in range(25)}, "step").axes
+    assert len({(line.get_color(), line.get_linestyle()) for line in panel.lines}) == 25
 
 
 @pytest.mark.usefixtures("graphics")

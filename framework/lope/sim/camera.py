@@ -1,7 +1,10 @@
 """Pictures of a robot, with or without a display."""
 
+from __future__ import annotations
+
 import copy
 import os
+import weakref
 from importlib import import_module
 
 import mujoco
@@ -15,6 +18,7 @@ from lope.sim.scene import FLOOR
 WIDTH, HEIGHT = 400, 320
 FLOOR_TILES = 20
 TERRAIN_CELLS = 96  # across the part that is drawn; the whole would take seconds a frame
+MESH_PIXELS = 1.5  # the finest detail of a mesh that is drawn
 SETTLING = 0.15  # the share of the way to the ground's new height that the view moves in a frame
 
 
@@ -36,7 +40,10 @@ class Camera:
 
     def __init__(self, body: Body, overhead: bool = False) -> None:
         self.body = body
-        self.model = _for_software_rendering(body)
+        self.options, self.view = mujoco.MjvOption(), mujoco.MjvCamera()
+        self.options.sitegroup = 0
+        aim(self.view, body, overhead)
+        self.model = _for_software_rendering(body, self.view.distance)
         prefer_headless_graphics()
         with graphics_errors():
             # mujoco.GLContext was fixed when mujoco was imported, perhaps before the choice.
@@ -45,11 +52,11 @@ class Camera:
             self.graphics = module.GLContext(WIDTH, HEIGHT)
             self.graphics.make_current()
             self.context = mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        # Left to itself, a forgotten context would free whatever another camera has made current.
+        self.close = weakref.finalize(self, _free, self.graphics, self.context)
+        self.close.atexit = False
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
         self.scene = mujoco.MjvScene(self.model, maxgeom=10_000)
-        self.options, self.view = mujoco.MjvOption(), mujoco.MjvCamera()
-        self.options.sitegroup = 0
-        aim(self.view, body, overhead)
         self.eye_level = self.view.lookat[2]
         self.ground: float | None = None
 
@@ -95,18 +102,22 @@ class Camera:
         self.view.lookat[2] = self.eye_level + self.ground
         data.light_xpos[:, 2] += self.ground
 
-    def close(self) -> None:
-        self.graphics.make_current()
-        self.context.free()
-        self.graphics.free()
+
+def _free(graphics: mujoco.GLContext, context: mujoco.MjrContext) -> None:
+    graphics.make_current()
+    context.free()
+    graphics.free()
 
 
-def _for_software_rendering(body: Body) -> mujoco.MjModel:
-    """An endless floor and fine shadows take ten times as long to draw without a GPU."""
+def _for_software_rendering(body: Body, distance: float) -> mujoco.MjModel:
+    """An endless floor, fine shadows and fine meshes take ten times as long without a GPU."""
     model = copy.copy(body.model)
     model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
     model.vis.quality.shadowsize, model.vis.quality.offsamples = 512, 4
     model.vis.quality.numslices, model.vis.quality.numstacks = 14, 6
+    pixel = distance * np.radians(model.vis.global_.fovy) / HEIGHT
+    for mesh in range(model.nmesh):
+        _coarsen(model, mesh, MESH_PIXELS * pixel)
     if body.terrain:
         cells, field = body.terrain.cells.clip(max=TERRAIN_CELLS), model.geom_dataid[FLOOR]
         model.hfield_ncol[field], model.hfield_nrow[field] = cells + 1
@@ -114,3 +125,15 @@ def _for_software_rendering(body: Body) -> mujoco.MjModel:
     else:
         model.geom_size[FLOOR] = FLOOR_TILES * body.size * np.array([1, 1, 0.5])
     return model
+
+
+def _coarsen(model: mujoco.MjModel, mesh: int, cell: float) -> None:
+    """Merge the vertices in each cell of a grid, and drop the faces that are left with no area."""
+    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    faces = model.mesh_faceadr[mesh] + np.arange(model.mesh_facenum[mesh])
+    _, first, cells = np.unique(vertices // cell, axis=0, return_index=True, return_inverse=True)
+    model.mesh_face[faces] = corners = first[cells[model.mesh_face[faces]]]
+    kept = faces[(corners != np.roll(corners, 1, axis=1)).all(1)]
+    for by_face in (model.mesh_face, model.mesh_facenormal, model.mesh_facetexcoord):
+        by_face[faces[: len(kept)]] = by_face[kept]
+    model.mesh_facenum[mesh] = len(kept)

@@ -81,11 +81,13 @@ def cross(world: World, act: Act, seed: int, count: int, **terrain: Any) -> tupl
 def stairs(world: World, act: Act, seed: int, count: int, **terrain: Any) -> dict[str, int]:
     """An episode starts at the foot or the head of a flight, and goes on to meet another."""
     height = STEP_METRES / make_body(world)[0].size
-    crossed, start = cross(world, act, seed, 4 * count, kind="stairs", height=height, **terrain)
-    goes_up = start < (start.min() + start.max()) / 2
-    flights = {"stairs up": crossed[goes_up], "stairs down": crossed[~goes_up]}
-    assert min(map(len, flights.values())) >= count
-    return {name: int(each[:count].sum()) for name, each in flights.items()}
+    up: list[bool] = []
+    down: list[bool] = []
+    while min(len(up), len(down)) < count:  # A small ground may have few flights of one way.
+        crossed, start = cross(world, act, seed, 4 * count, kind="stairs", height=height, **terrain)
+        goes_up = start < (start.min() + start.max()) / 2
+        up, down, seed = [*up, *crossed[goes_up]], [*down, *crossed[~goes_up]], seed + 1000
+    return {"stairs up": int(sum(up[:count])), "stairs down": int(sum(down[:count]))}
 
 
 def crossings(world: World, act: Act, seed: int, count: int, enough: int = 0) -> dict[str, int]:

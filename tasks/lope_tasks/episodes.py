@@ -50,12 +50,13 @@ class Fallen(Start):
         body, qpos = now.body, now.physics.field("qpos")
         columns = body.model.jnt_qposadr[body.posed_joints]
         standing = body.standing.qpos[columns]
-        reach = self._joint_bounds(body) - standing
+        least, most = self._joint_bounds(body) - standing
         for row in rows:
             way = now.rng.random() if now.rng.random() < self.partway_share else 1
             turned = body.poser.turned(qpos[row], way * self._draw_rotation(now))
             drawn = np.tile(turned, (POSES_TO_DRAW, 1))
-            drawn[:, columns] = standing + way * now.rng.uniform(*reach, drawn[:, columns].shape)
+            offsets = now.rng.uniform(least, most, (POSES_TO_DRAW, len(columns)))
+            drawn[:, columns] = standing + way * offsets
             possible = [pose for pose in drawn if not body.poser.is_tangled(pose)] or [turned]
             lowest = max(possible, key=body.poser.clearance)  # A limp robot is not propped up.
             qpos[row] = body.moved(lowest, [0, 0, -body.poser.clearance(lowest)])

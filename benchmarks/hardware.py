@@ -5,7 +5,7 @@
 
 A case is named EXPERIMENT/VARIANT/SEED. Its runs stay in runs/benchmarks/hardware and its figures
 go to results/hardware.jsonl. Seconds leave out any compile, and the tests. They need a quiet
-machine; `child`, `scratch`, `student` and `get-up` are not timed, and take one core each.
+machine; `grazing`, `child`, `scratch`, `student` and `get-up` are not timed, and can run in pairs.
 They reuse the runs of the timed cases, so run those first. After a change, delete runs and figures.
 """
 
@@ -24,10 +24,13 @@ from records import Row, case_parser, run_cases
 
 import lope
 from lope.config.schema import World
+from lope.parts.registry import Registry
+from lope.runs.environment import changed_world
 
 RUNS = Path("runs/benchmarks/hardware").absolute()
-GO1_EXPERIMENTS = ("joystick", "rough", "child", "scratch", "student", "get-up")
-SEEDS = {f"{experiment}/go1": range(1541, 1544) for experiment in GO1_EXPERIMENTS}
+GO1_EXPERIMENTS = ("joystick", "rough", "grazing", "child", "scratch", "student")
+SEEDS = {f"{experiment}/go1": range(1551, 1554) for experiment in GO1_EXPERIMENTS}
+SEEDS |= {"get-up/go1": range(1541, 1544)}
 SEEDS |= dict.fromkeys(("joystick/unitree_h1", "peer/softq", "peer/ppo"), range(1521, 1524))
 EPISODES = 100
 CROSSINGS, WATCHED_CROSSINGS = 50, 20
@@ -128,11 +131,21 @@ def joystick(robot: str, seed: int) -> Row:
     )
 
 
+def all_crossings(world: World, act: Act, seed: int) -> Row:
+    steep = stairs(world, act, seed, WATCHED_CROSSINGS, cell=STEEP_CELL, size=[80, 80])
+    return crossings(world, act, seed, CROSSINGS) | {"with steep risers": steep}
+
+
 def rough(robot: str, seed: int) -> Row:
     run = rough_run(robot, seed)
-    world, act = run.config.world, lope.load(run).act
-    steep = stairs(world, act, seed, WATCHED_CROSSINGS, cell=STEEP_CELL, size=[80, 80])
-    return cost(run) | crossings(world, act, seed, CROSSINGS) | {"with steep risers": steep}
+    return cost(run) | all_crossings(run.config.world, lope.load(run).act, seed)
+
+
+def grazing(robot: str, seed: int) -> Row:
+    """The same crossings, where the robot may go on after a shin or its belly has touched."""
+    run = rough_run(robot, seed)
+    world = changed_world(Registry(), run.config.world, {}, {"task.endings.body_contact": None})
+    return all_crossings(world, lope.load(run).act, seed)
 
 
 def child(robot: str, seed: int) -> Row:
@@ -161,7 +174,7 @@ def get_up(robot: str, seed: int) -> Row:
 
 
 def measure(case: str) -> Row:
-    experiments = (peer, joystick, rough, child, scratch, student, get_up)
+    experiments = (peer, joystick, rough, grazing, child, scratch, student, get_up)
     name, variant, seed = case.replace("get-up", "get_up").split("/")
     return {each.__name__: each for each in experiments}[name](variant, int(seed))
 

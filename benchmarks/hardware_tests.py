@@ -86,7 +86,9 @@ def stairs(world: World, act: Act, seed: int, count: int, **terrain: Any) -> dic
     while min(len(up), len(down)) < count:  # A small ground may have few flights of one way.
         crossed, start = cross(world, act, seed, 4 * count, kind="stairs", height=height, **terrain)
         goes_up = start < (start.min() + start.max()) / 2
-        up, down, seed = [*up, *crossed[goes_up]], [*down, *crossed[~goes_up]], seed + 1000
+        up.extend(crossed[goes_up])
+        down.extend(crossed[~goes_up])
+        seed += 1000
     return {"stairs up": int(sum(up[:count])), "stairs down": int(sum(down[:count]))}
 
 

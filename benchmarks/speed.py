@@ -8,6 +8,8 @@ import resource
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
 import mujoco
@@ -54,27 +56,29 @@ def stepping() -> None:
 
 
 def terrain() -> None:
-    """Processor time for a step of training in `rough`, and in `joystick` on its plane."""
+    """Processor time for a step of training in `rough`, and in `joystick` on its plane. They take
+    turns, so that a slow spell of the machine hits all."""
     registry, everywhere = Registry(), np.ones(ENVS, bool)
 
-    def microseconds(config: RunConfig, shortcuts: tuple[Shortcut, ...]) -> float:
+    def microseconds(config: RunConfig, shortcuts: tuple[Shortcut, ...]) -> Iterator[float]:
         envs = make_environments(
             registry, config.world, ENVS, 0, training=True, shortcuts=shortcuts
         )
         envs.reset()
-        rng, started = np.random.default_rng(0), time.process_time()
+        rng = np.random.default_rng(0)
         for _ in range(STEPS):
             actions = rng.uniform(-0.25, 0.25, (ENVS, envs.body.model.nu))
+            started = time.process_time()
             if (ended := envs.step(actions, everywhere).ended).any():
                 envs.reset(ended)
-        return 1e6 * (time.process_time() - started) / (ENVS * STEPS)
+            yield 1e6 * (time.process_time() - started) / ENVS
 
     for robot in ("go1", "walker", "ant", "unitree_h1", "booster_t1", "unitree_g1"):
         flat, rough = (
             resolve(registry, [{"robot": robot, "task": task}]) for task in ("joystick", "rough")
         )
-        cost = microseconds(rough, rough.shortcuts)
-        planes = (microseconds(flat, each.shortcuts) for each in (rough, flat))
+        cases = (rough, rough.shortcuts), (flat, rough.shortcuts), (flat, flat.shortcuts)
+        cost, *planes = np.mean(list(zip(*starmap(microseconds, cases), strict=True)), axis=0)
         alike, own = (cost / plane for plane in planes)
         print(f"{robot:11} {cost:4.0f} us: {alike:.2f} times a plane, {own:.2f} with its shortcuts")
 

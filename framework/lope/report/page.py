@@ -55,7 +55,8 @@ def write_report(
     groups = tables.group_seeds(found)
     for first, *_ in groups.values() if settings else ():  # Bad ones are the caller's error.
         Evaluator.of(first, settings or {}, plugins)
-    results = tables.results(groups)
+    kept = tables.kept_results(groups)
+    results = tables.results(groups, kept)
     ranked = sorted(results, key=lambda row: -row["return"])
     filmed = {row["runs"] for row in ranked[:MOST_VIDEOS]}
     context = {
@@ -63,7 +64,7 @@ def write_report(
         "title": ", ".join(groups) if len(groups) <= 4 else f"{len(found)} runs",
         "tables": {
             "Results": results,
-            "Gaits": tables.gaits(groups),
+            "Gaits": tables.gaits(kept),
             "Transfer against scratch": tables.transfer(groups),
             **(extra_tables or {}),
         },

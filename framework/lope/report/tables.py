@@ -83,10 +83,15 @@ def _machine(run: Run) -> dict[str, Any]:
     return run.config.model_dump(include=set(INCIDENTAL))
 
 
-def results(groups: Groups) -> Table:
+def kept_results(groups: Groups) -> dict[str, Table]:
+    """For each run, the evaluation of the policy that it kept."""
+    return {label: [SavedPolicy(run).result for run in runs] for label, runs in groups.items()}
+
+
+def results(groups: Groups, evaluations: Mapping[str, Table]) -> Table:
     table = []
     for label, runs in groups.items():
-        kept = [SavedPolicy(run).result for run in runs]
+        kept = evaluations[label]
         middle, low, high = map(
             float, with_interval(np.array([each["return_mean"] for each in kept]))
         )
@@ -106,10 +111,9 @@ def results(groups: Groups) -> Table:
     return table
 
 
-def gaits(groups: Groups) -> Table:
+def gaits(evaluations: Mapping[str, Table]) -> Table:
     table = []
-    for label, runs in groups.items():
-        kept = [SavedPolicy(run).result for run in runs]
+    for label, kept in evaluations.items():
         figures = {
             heading: float(interquartile_mean(np.array([each[key] for each in kept])))
             for key, heading in GAIT_COLUMNS.items()

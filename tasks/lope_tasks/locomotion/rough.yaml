@@ -1,7 +1,10 @@
 summary: Follow a joystick over stairs, slopes, blocks and bumps, which grow with the robot's skill.
 extends: joystick
 gait: rough
-terrain: {kind: mixed, height: 0.37, mix: {stairs: 7}}  # Nearly all falls are on stairs.
+terrain:  # Nearly all falls are on stairs, and a robot that meets few slopes stalls on them.
+  kind: mixed
+  height: 0.37
+  mix: {stairs: 12, slope: 3}
 commands:  # A robot that dithers or stands stays on its level platform, and learns nothing new.
   forward: [-0.35, 0.65]
   sideways: [-0.25, 0.25]

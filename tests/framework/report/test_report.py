@@ -13,7 +13,7 @@ import pytest
 import lope
 from lope.report.figures import learning_curves
 from lope.report.statistics import interquartile_mean, with_interval
-from lope.report.tables import gaits, group_seeds
+from lope.report.tables import gaits, group_seeds, kept_results
 
 BRIEF = {"threads": 1, "eval": {"episodes": 1, "every": 100}}
 
@@ -50,7 +50,7 @@ def test_seeds_are_grouped_and_differences_listed():
 
 
 def test_a_robots_gait_has_a_table_of_its_own(walked):
-    (row,) = gaits({"walked": [walked]})
+    (row,) = gaits(kept_results({"walked": [walked]}))
     assert row["speed, m/s"] in [each.get("speed") for each in walked.metrics]
     assert (row["runs"], "episodes that fell" in row) == ("walked", True)
 

@@ -47,13 +47,9 @@ class TerrainSettings(Settings):
         return {shape: self.mix.get(shape, 1) for shape in get_args(Shape)}
 
     @model_validator(mode="after")
-    def _check_mix(self) -> "TerrainSettings":
+    def _check_ground(self) -> "TerrainSettings":
         if not any(self.parts.values()):
             raise ValueError("mix leaves nothing: give some kind more than 0")
-        return self
-
-    @model_validator(mode="after")
-    def _check_size(self) -> "TerrainSettings":
         if self.file is not None and self.size is None:
             raise ValueError("a file needs its size along x and y, as in size: [40, 40]")
         return self

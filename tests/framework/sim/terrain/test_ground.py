@@ -333,7 +333,7 @@ def test_a_mix_that_makes_no_ground_is_refused(make, mix, cause):
 def test_a_runs_config_may_hold_what_its_task_set_for_another_ground(registry, kind):
     request = {"robot": "walker", "task": "rough", "task.terrain.kind": kind}
     stored = resolve(registry, [request]).model_dump(mode="json")
-    assert resolve(registry, [stored]).terrain.mix == {"stairs": 7}
+    assert resolve(registry, [stored]).terrain.mix == {"stairs": 12, "slope": 3}
     for layer in (request, stored):
         with pytest.raises(lope.LopeError, match=r"'task\.terrain\.mix' would not be used"):
             resolve(registry, [layer, {"task.terrain.mix.slope": 2}])

@@ -1,8 +1,9 @@
 """One recipe for MuJoCo environments that come with their own reward. It goes by what it can see:
-the control rate, the numbers of inputs and actions, and whether episodes end early."""
+the control rate, the numbers of inputs and actions, the size of the rewards, and whether episodes
+end early."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,21 @@ from lope.sim import Environments
 UPDATES = 30_000
 SMALL_BODY_INPUTS, FEW_ACTIONS, MANY_ACTIONS = 32, 3, 12
 TRIAL_STEPS = 500
+# A unit is a power of this, so that a small change to a reward changes no setting.
+REWARD_BASE = 5
+LEAST_REWARD_UNIT = 0.04  # Random actions may earn next to nothing of a reward that grows to 1.
+
+
+class Trial(NamedTuple):
+    """What random actions show of an environment."""
+
+    can_fall: bool
+    reward_unit: float
 
 
 def control_recipe(envs: Environments) -> dict[str, Any]:
     """Bodies are alike in seconds and not in steps, so spans of time follow the control rate."""
-    step_seconds, can_fall = envs.step_seconds, _ends_early(envs)
+    step_seconds, (can_fall, reward_unit) = envs.step_seconds, _try_random_actions(envs)
     is_small = sum(group.size for group in envs.layout.groups) <= SMALL_BODY_INPUTS
     # A small body steps cheaply, and the physics has the second core to itself.
     steps_per_update = (32 if can_fall else 50) if is_small else 16
@@ -28,21 +39,27 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
         "envs": 2 * steps_per_update,
         "discount": round(float(np.clip(1 - step_seconds / 1.2, 0.985, 0.993)), 3),
         "optimiser": "soap",
-        "critic.members": 1,
+        # A lone critic overrates the moves that fell a large body, which then forgets its gait.
+        "critic.members": 2 if can_fall and not is_small else 1,
+        "critic.scale": 10 * reward_unit,
         # Noise that changes at every fast step averages out, and a hopper learns to stand still.
         "sampler": {"name": "drifting", "memory": round(drift, 2)},
-        "buffer.batch_size": 256,
-        "buffer.updates_per_step": 1 / steps_per_update,
-        "buffer.n_step": int(np.clip(round(0.05 / step_seconds), 2, 6)),
+        "buffer": {
+            "batch_size": 256,
+            "updates_per_step": 1 / steps_per_update,
+            "n_step": int(np.clip(round(0.05 / step_seconds), 2 if can_fall else 3, 6)),
+        },
+        "learner.temperature.initial": (0.3 if may_stand else 0.1) * reward_unit,
         "learner.temperature.rate": 3e-3,
         "learner.value_samples": 2,
         "learner.proposal_particles": 2,
     }
     if actions >= MANY_ACTIONS:
         # Joints that hardly matter take up the entropy that the others would explore with.
-        recipe["learner.temperature.target_entropy"] = -0.2
+        recipe["learner.extra_entropy"] = {"start": 0.3, "end": 0, "share": 0.35}
     if may_stand:
-        recipe |= {"learner.temperature.initial": 0.3, "learner.temperature.target_entropy": 0}
+        recipe["learner.temperature.target_entropy"] = -0.7
+        recipe["learner.extra_entropy"] = {"start": 0.8, "end": 0, "share": 0.3}
     if can_fall and is_small:  # A large one keeps gathering speed, and has to learn the late part.
         recipe["restart_after"] = {"start": max(60, round(3 / step_seconds)), "end": 1000}
     if can_fall:
@@ -51,22 +68,31 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
     return recipe | {
         "restart_after": {"start": max(40, round(2 / step_seconds)), "end": 400},
         "buffer.recency": 8,
-        "learner.extra_entropy": {"start": 0.9, "end": 0, "share": 0.35},
+        "learner.temperature.target_entropy": -1.2,
+        "learner.extra_entropy": {"start": 1.6, "end": 0, "share": 0.4},
         # A policy that outruns its critic settles on the first lunge that pays.
-        "learner.policy_rate": 3e-4,
+        "learner.policy_rate": {"start": 3e-4, "end": 1e-4},
+        "critic.hidden": [128, 128, 128],
         "learner.target_rate": 0.1,
     }
 
 
-def _ends_early(envs: Environments) -> bool:
-    """Whether random actions end an episode before its time."""
+def _try_random_actions(envs: Environments) -> Trial:
     everyone = np.ones(envs.count, bool)
     envs.action_space.seed(0)
     envs.reset()
+    can_fall, rewards = False, []
     for _ in range(TRIAL_STEPS):
         outcome = envs.step(np.array([envs.action_space.sample() for _ in everyone]), everyone)
-        if outcome.terminated.any():
-            return True
+        can_fall |= bool(outcome.terminated.any())
+        rewards += outcome.reward[outcome.valid].tolist()
         if outcome.ended.any():
             envs.reset(outcome.ended)
-    return False
+    return Trial(can_fall, _unit_of(rewards))
+
+
+def _unit_of(rewards: list[float]) -> float:
+    """Steps that pay nothing are left out, so that a sparse reward counts at its own size."""
+    upper_quartile = np.quantile(np.abs([each for each in rewards if each] or [1]), 0.75)
+    power = round(math.log(upper_quartile, REWARD_BASE))
+    return float(max(REWARD_BASE**power, LEAST_REWARD_UNIT))

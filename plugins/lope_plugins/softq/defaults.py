@@ -156,12 +156,13 @@ def adapted(preset: Mapping[str, Any], tags: Set[str], envs: Environments) -> Ma
     if {"continuous", "robot"} <= tags:
         return _for_machine(preset, tags)
     if {"continuous", "mujoco"} <= tags and "few-inputs" not in tags:
-        return control_recipe(envs)
+        recipe = control_recipe(envs)
+        return {**recipe, **_for_machine(recipe, tags)}
     return {}
 
 
 def _for_machine(preset: Mapping[str, Any], tags: Set[str]) -> Mapping[str, Any]:
-    """Where steps are cheap, a robot gets more of them for each update, and as many updates."""
+    """Where steps are cheap, a body gets more of them for each update, and as many updates."""
     if not tags & {"many-cores", "gpu"}:
         return {}
     factor = 4 if "gpu" in tags else 2

@@ -85,6 +85,8 @@ def stairs(world: World, act: Act, seed: int, count: int, **terrain: Any) -> dic
     down: list[bool] = []
     while min(len(up), len(down)) < count:  # A small ground may have few flights of one way.
         crossed, start = cross(world, act, seed, 4 * count, kind="stairs", height=height, **terrain)
+        if start.min() == start.max():
+            raise ValueError("every start is at one height, so none is at the head of a flight")
         goes_up = start < (start.min() + start.max()) / 2
         up.extend(crossed[goes_up])
         down.extend(crossed[~goes_up])

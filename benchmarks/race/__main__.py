@@ -4,10 +4,10 @@ machine.
     python benchmarks/race goals            # run what is missing, then print the table and draw
     python benchmarks/race goals renamed --tasks Hopper-v5 --table
 
-goals    seconds until a fixed return
+goals    seconds until a fixed return. Lope's first seed also runs with nothing yet compiled
 renamed  the same for Lope, with each task registered under another id
 unseen   returns after 30 s and 120 s, on tasks that informed no default
-long     Lope's best return within 15 minutes
+long     Lope's best return within 15 minutes, with a larger budget of steps
 
 The contestants take turns, seed by seed. Each peer runs the first seed with its tuned and its
 published settings, and keeps the better. Each run goes to results/race.jsonl as it ends, so the
@@ -19,13 +19,16 @@ import math
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from statistics import median
 
+import platformdirs
 from matplotlib.figure import Figure
-from referee import GOALS
+from referee import GOALS, WARM_UP
 
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent))
@@ -33,10 +36,16 @@ from records import Row, parser_of, record, recorded  # noqa: E402
 
 PICTURE = HERE.parent.parent / "docs/images/race.png"
 SEEDS = (1801, 1802, 1803)
-LOPE, RENAMED, PEERS = "lope", "lope-renamed", ("sb3-ppo", "sbx-sac")
-LOPE_LIMIT, PEER_PATIENCE = 300, 2.5
+LOPE, RENAMED, FIRST_USE, LONG = "lope", "lope-renamed", "lope-first-use", "lope-long"
+PEERS = ("sb3-ppo", "sbx-sac")
+LOPE_LIMIT, PEER_PATIENCE = 600, 2.5
 UNSEEN_TASKS, UNSEEN_SECONDS = ("Swimmer-v5", "Pusher-v5", "InvertedDoublePendulum-v5"), (30, 120)
 LONG_SECONDS = 900
+# Lope keeps what it has compiled, so JAX gets to keep its own.
+JAX_CACHE = {
+    "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("lope-race")),
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+}
 
 
 def enter(race: str, env_id: str, name: str, seed: int, limit: float) -> Row:
@@ -44,13 +53,30 @@ def enter(race: str, env_id: str, name: str, seed: int, limit: float) -> Row:
     case, goal = f"{race}/{env_id}/{name}/{seed}", GOALS[env_id] if race == "goals" else None
     row = recorded("race").get(case)
     if row is None or (row["limit"] < limit and math.isinf(finish_time(row))):
-        words = map(str, (name, env_id, seed, limit, goal or math.inf))
-        start = os.environ | {"RACE_STARTED": repr(time.time())}
-        command = [sys.executable, HERE / "contestant.py", *words]
-        output = subprocess.run(command, env=start, stdout=subprocess.PIPE, check=True).stdout
-        curve = [json.loads(line) for line in output.splitlines() if line.startswith(b"[")]
+        with tempfile.TemporaryDirectory() as empty:
+            if name == FIRST_USE:
+                caches = {"XDG_CACHE_HOME": empty, "TORCHINDUCTOR_CACHE_DIR": empty}
+            else:
+                caches = JAX_CACHE
+                if "ppo" not in name:  # It compiles nothing.
+                    compile_ahead(name, env_id)
+            curve = play(name, env_id, seed, limit, goal or math.inf, caches)
         record("race", row := {"case": case, "goal": goal, "limit": limit, "curve": curve})
     return row
+
+
+@cache
+def compile_ahead(name: str, env_id: str) -> None:
+    play(name, env_id, 0, WARM_UP, math.inf, JAX_CACHE)
+
+
+def play(
+    name: str, env_id: str, seed: int, limit: float, goal: float, variables: dict[str, str]
+) -> list[list[float]]:
+    command = [sys.executable, HERE / "contestant.py", *map(str, (name, env_id, seed, limit, goal))]
+    start = os.environ | variables | {"RACE_STARTED": repr(time.time())}
+    output = subprocess.run(command, env=start, stdout=subprocess.PIPE, check=True).stdout
+    return [json.loads(line) for line in output.splitlines() if line.startswith(b"[")]
 
 
 def finish_time(row: Row) -> float:
@@ -77,6 +103,7 @@ def goals(env_id: str) -> None:
     for seed in SEEDS:
         times.append(min(finish_time(enter("goals", env_id, LOPE, seed, LOPE_LIMIT)), LOPE_LIMIT))
         enter_peers("goals", env_id, seed, math.ceil(PEER_PATIENCE * median(times)))
+    enter("goals", env_id, FIRST_USE, SEEDS[0], LOPE_LIMIT)
     for seed in SEEDS:  # Lope's median may have grown since a peer was stopped.
         enter_peers("goals", env_id, seed, math.ceil(PEER_PATIENCE * median(times)))
 
@@ -93,7 +120,7 @@ def unseen(env_id: str) -> None:
 
 
 def long(env_id: str) -> None:
-    enter("long", env_id, LOPE, SEEDS[0], LONG_SECONDS)
+    enter("long", env_id, LONG, SEEDS[0], LONG_SECONDS)
 
 
 def contestants(race: str, env_id: str) -> dict[str, list[Row]]:

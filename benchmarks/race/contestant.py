@@ -9,9 +9,12 @@ from pathlib import Path
 import gymnasium
 from referee import Act, Referee
 
+LONG_BUDGETS = 4
 
-def race_lope(env_id: str, seed: int, referee: Referee) -> None:
-    """What `lope train ID` does, with the referee's evaluations for its own."""
+
+def race_lope(env_id: str, seed: int, referee: Referee, budgets: int = 1) -> None:
+    """What `lope train ID` does, with the referee's evaluations for its own. With several
+    `budgets` it is as if `--steps` were that many times the default."""
     from lope.config.resolution import resolve
     from lope.parts.agent import Agent
     from lope.parts.registry import Registry
@@ -21,9 +24,10 @@ def race_lope(env_id: str, seed: int, referee: Referee) -> None:
 
     registry = Registry()
     config = resolve(registry, [{"env": env_id, "seed": seed}])
-    # Schedules keep to the default budget, but a slow seed may go on past it.
+    # Schedules keep to the budget, but a slow seed may go on past it.
     endless = {
         "steps": 10**9,
+        "horizon": budgets * config.steps,
         "eval": config.eval.model_copy(update={"every": 10**9, "episodes": 1}),
     }
     config = config.model_copy(update=endless)
@@ -45,8 +49,10 @@ def race_lope(env_id: str, seed: int, referee: Referee) -> None:
 if __name__ == "__main__":
     name, env_id, seed, limit, goal = sys.argv[1:]
     referee = Referee(env_id, int(seed), float(limit), float(goal))
-    if name == "lope":
+    if name in ("lope", "lope-first-use"):
         race_lope(env_id, int(seed), referee)
+    elif name == "lope-long":
+        race_lope(env_id, int(seed), referee, LONG_BUDGETS)
     elif name == "lope-renamed":
         gymnasium.registry["Renamed-v0"] = replace(gymnasium.spec(env_id), id="Renamed-v0")
         race_lope("Renamed-v0", int(seed), referee)

@@ -18,6 +18,8 @@ GOALS = {
 }
 GLANCE_EPISODES, EPISODES = 2, 10
 SHORTEST_GAP, GAP_SHARE = 2.0, 0.08
+WARM_UP, WARM_UP_STEPS = 0, 10_500
+"""The limit that marks an untimed start, and the steps by which every contestant has compiled."""
 
 Act = Callable[[np.ndarray], np.ndarray]
 
@@ -38,6 +40,8 @@ class Referee:
 
     def is_over(self, steps: int, make_act: Callable[[], Act]) -> bool:
         """Call it between updates. Each score is printed as JSON: seconds, steps and return."""
+        if self.limit == WARM_UP:
+            return steps >= WARM_UP_STEPS
         paused = time.time()
         if (seconds := paused - self.started) < min(self.due, self.limit):
             return False

@@ -16,7 +16,7 @@ def test_settings_do_not_follow_an_id(registry, monkeypatch, env_id, algo):
     assert not stock.fall_outside
 
 
-@pytest.mark.parametrize(("frame_skip", "n_step", "restart"), [(4, 6, 375), (8, 3, 188)])
+@pytest.mark.parametrize(("frame_skip", "n_step", "restart"), [(4, 6, 375), (8, 5, 188)])
 def test_spans_of_time_follow_the_control_rate(registry, frame_skip, n_step, restart):
     config = resolve(registry, [{"env": "Hopper-v5", "env_options.frame_skip": frame_skip}])
     assert (config.buffer["n_step"], config.restart_after.start) == (n_step, restart)

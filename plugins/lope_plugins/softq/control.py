@@ -10,7 +10,7 @@ import numpy as np
 from lope.sim import Environments
 
 UPDATES = 30_000
-SMALL_BODY_INPUTS, FEW_ACTIONS, MANY_ACTIONS = 32, 3, 12
+SMALL_BODY_INPUTS, FEW_ACTIONS = 32, 3
 TRIAL_STEPS = 500
 # A unit is a power of this, so that a small change to a reward changes no setting.
 REWARD_BASE = 5
@@ -33,30 +33,31 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
     actions = len(envs.layout.action_low)
     may_stand = can_fall and actions <= FEW_ACTIONS  # It has few ways to be shaken out of that.
     drift_seconds = 0.075 if may_stand else 0.03
-    drift = math.exp(-step_seconds / drift_seconds) if is_small or may_stand else 0.0
+    drift = math.exp(-step_seconds / drift_seconds)
     recipe: dict[str, Any] = {
         "steps": UPDATES * steps_per_update,
         "envs": 2 * steps_per_update,
         "discount": round(float(np.clip(1 - step_seconds / 1.2, 0.985, 0.993)), 3),
         "optimiser": "soap",
-        # A lone critic overrates the moves that fell a large body, which then forgets its gait.
-        "critic.members": 2 if can_fall and not is_small else 1,
+        "critic.members": 1,
         "critic.scale": 10 * reward_unit,
         # Noise that changes at every fast step averages out, and a hopper learns to stand still.
         "sampler": {"name": "drifting", "memory": round(drift, 2)},
         "buffer": {
             "batch_size": 256,
             "updates_per_step": 1 / steps_per_update,
-            "n_step": int(np.clip(round(0.05 / step_seconds), 2 if can_fall else 3, 6)),
+            "n_step": int(np.clip(round(0.075 / step_seconds), 2 if can_fall else 3, 6)),
         },
         "learner.temperature.initial": (0.3 if may_stand else 0.1) * reward_unit,
         "learner.temperature.rate": 3e-3,
         "learner.value_samples": 2,
         "learner.proposal_particles": 2,
     }
-    if actions >= MANY_ACTIONS:
-        # Joints that hardly matter take up the entropy that the others would explore with.
-        recipe["learner.extra_entropy"] = {"start": 0.3, "end": 0, "share": 0.35}
+    if can_fall and not is_small:
+        # With a lone critic or a quick policy, a large body finds a gait and loses it again.
+        recipe["critic.members"] = 2
+        recipe["learner.policy_rate"] = {"start": 5e-4, "end": 1e-4}
+        recipe["learner.temperature.target_entropy"] = -0.8
     if may_stand:
         recipe["learner.temperature.target_entropy"] = -0.7
         recipe["learner.extra_entropy"] = {"start": 0.8, "end": 0, "share": 0.3}

@@ -16,6 +16,13 @@ TRIAL_STEPS = 500
 REWARD_BASE = 5
 LEAST_REWARD_UNIT = 0.04  # Random actions may earn next to nothing of a reward that grows to 1.
 
+# With a lone critic or a quick policy, a large body finds a gait and loses it again.
+AGAINST_FALLING_BACK: dict[str, Any] = {
+    "critic.members": 2,
+    "learner.policy_rate": {"start": 5e-4, "end": 1e-4},
+    "learner.temperature.target_entropy": -0.8,
+}
+
 
 class Trial(NamedTuple):
     """What random actions show of an environment."""
@@ -30,10 +37,6 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
     is_small = sum(group.size for group in envs.layout.groups) <= SMALL_BODY_INPUTS
     # A small body steps cheaply, and the physics has the second core to itself.
     steps_per_update = (32 if can_fall else 50) if is_small else 16
-    actions = len(envs.layout.action_low)
-    may_stand = can_fall and actions <= FEW_ACTIONS  # It has few ways to be shaken out of that.
-    drift_seconds = 0.075 if may_stand else 0.03
-    drift = math.exp(-step_seconds / drift_seconds)
     recipe: dict[str, Any] = {
         "steps": UPDATES * steps_per_update,
         "envs": 2 * steps_per_update,
@@ -41,41 +44,55 @@ def control_recipe(envs: Environments) -> dict[str, Any]:
         "optimiser": "soap",
         "critic.members": 1,
         "critic.scale": 10 * reward_unit,
-        # Noise that changes at every fast step averages out, and a hopper learns to stand still.
-        "sampler": {"name": "drifting", "memory": round(drift, 2)},
+        "sampler": _drifting(0.03, step_seconds),
         "buffer": {
             "batch_size": 256,
             "updates_per_step": 1 / steps_per_update,
             "n_step": int(np.clip(round(0.075 / step_seconds), 2 if can_fall else 3, 6)),
         },
-        "learner.temperature.initial": (0.3 if may_stand else 0.1) * reward_unit,
+        "learner.temperature.initial": 0.1 * reward_unit,
         "learner.temperature.rate": 3e-3,
         "learner.value_samples": 2,
         "learner.proposal_particles": 2,
     }
-    if can_fall and not is_small:
-        # With a lone critic or a quick policy, a large body finds a gait and loses it again.
-        recipe["critic.members"] = 2
-        recipe["learner.policy_rate"] = {"start": 5e-4, "end": 1e-4}
-        recipe["learner.temperature.target_entropy"] = -0.8
-    if may_stand:
-        recipe["learner.temperature.target_entropy"] = -0.7
-        recipe["learner.extra_entropy"] = {"start": 0.8, "end": 0, "share": 0.3}
-    if can_fall and is_small:  # A large one keeps gathering speed, and has to learn the late part.
+    if not can_fall:
+        return recipe | _against_getting_stuck(step_seconds)
+    if is_small:  # A large one keeps gathering speed, and has to learn the late part.
         recipe["restart_after"] = {"start": max(60, round(3 / step_seconds)), "end": 1000}
-    if can_fall:
-        return recipe
-    # Nothing else ends the episode of a body that is stuck on its back.
-    return recipe | {
+    else:
+        recipe |= AGAINST_FALLING_BACK
+    if len(envs.layout.action_low) <= FEW_ACTIONS:
+        recipe |= _against_standing(step_seconds, reward_unit)
+    return recipe
+
+
+def _against_getting_stuck(step_seconds: float) -> dict[str, Any]:
+    """Nothing else ends the episode of a body that cannot fall, once it lies on its back."""
+    return {
         "restart_after": {"start": max(40, round(2 / step_seconds)), "end": 400},
         "buffer.recency": 8,
+        "critic.hidden": [128, 128, 128],
         "learner.temperature.target_entropy": -1.2,
         "learner.extra_entropy": {"start": 1.6, "end": 0, "share": 0.4},
         # A policy that outruns its critic settles on the first lunge that pays.
         "learner.policy_rate": {"start": 3e-4, "end": 1e-4},
-        "critic.hidden": [128, 128, 128],
         "learner.target_rate": 0.1,
     }
+
+
+def _against_standing(step_seconds: float, reward_unit: float) -> dict[str, Any]:
+    """A body with few joints has few ways to be shaken out of standing still."""
+    return {
+        "sampler": _drifting(0.075, step_seconds),
+        "learner.temperature.initial": 0.3 * reward_unit,
+        "learner.temperature.target_entropy": -0.7,
+        "learner.extra_entropy": {"start": 0.8, "end": 0, "share": 0.3},
+    }
+
+
+def _drifting(seconds: float, step_seconds: float) -> dict[str, Any]:
+    """Noise that changed at every fast step would average out before it moved the body."""
+    return {"name": "drifting", "memory": round(math.exp(-step_seconds / seconds), 2)}
 
 
 def _try_random_actions(envs: Environments) -> Trial:
